@@ -1,0 +1,24 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: The paper, computed
+    chapters:
+      - file: book/1-introduction
+      - file: book/2-existing-estimators
+      - file: book/3-modified-msw
+      - file: book/3-1-equidistant
+      - file: book/3-2-random-design
+      - file: book/4-comparison
+      - file: book/5-proofs
+      - file: book/ledger
+  - caption: Beyond the paper
+    chapters:
+      - file: book/your-data
+      - file: book/speed
+  - caption: Reference
+    chapters:
+      - file: book/api
+      - file: book/notation
+      - file: book/reproducibility
+      - file: book/cite
+      - file: book/bibliography
