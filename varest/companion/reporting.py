@@ -9,6 +9,7 @@ import pandas as pd
 from IPython.display import display
 
 ROUNDING_LEVEL = 1e-10
+MARK = re.compile(r"<!-- (table|verdict) (.*) -->")  # the first line of what `show` displays
 
 
 def number(value: float, spec: str | None = None) -> str:
@@ -63,8 +64,10 @@ def table(
     formats : str or dict, optional
         A format such as ``".2f"`` for every column, or one per column name. See `number`.
     """
-    specs = formats if isinstance(formats, Mapping) else dict.fromkeys(frame.columns, formats)
-    columns = [(label, column, specs.get(label)) for label, column in frame.items()]
+    columns = [
+        (label, column, formats.get(label) if isinstance(formats, Mapping) else formats)
+        for label, column in frame.items()
+    ]
     if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
         columns = [(level.name, level.to_series(), ",.10g") for level in levels] + columns
@@ -108,5 +111,5 @@ def _text(value: object, spec: str | None = None) -> str:
     if pd.isna(value):  # type: ignore[call-overload]
         return ""
     if isinstance(value, Real) and not isinstance(value, bool):
-        return number(value, spec)  # type: ignore[arg-type]
+        return number(value, spec)
     return one_line(str(value))

@@ -236,7 +236,7 @@ def _record(claim: str, statement: str, verdict: str, note: str, rows: list[Comp
             ["Predicted", "--:", *(row.predicted for row in rows)],
             ["Computed", "--:", *(row.computed for row in rows)],
             ["Tolerance", "--:", *(row.tolerance for row in rows)],
-            ["Fits", ":--", *("yes" if row.fits else "**no**" for row in rows)],
+            ["Fits", "--:", *("yes" if row.fits else "**no**" for row in rows)],
         ]
         blocks.append(pipe_table(columns))
     show("verdict", {"claim": claim, "verdict": verdict}, "\n\n".join(filter(None, blocks)))
