@@ -1,0 +1,40 @@
+"""Estimate the noise variance in y = g(x) + noise, with g unknown.
+
+Every estimator is a quadratic form y'Dy / tr D, and data flows one way:
+
+    raw input -> `sample` -> an estimator chooses the weights of one of the `forms` -> `result`
+
+Each estimator takes (x, y), or y alone for equal spacing. Rows may come in any order, with ties and
+gaps; x may hold times; a table of y is one series per column.
+"""
+
+from varest._common import VarestWarning
+from varest.estimators.difference import gsj, hkt, rice, tong_wang
+from varest.estimators.kernel import hall_marron, modified_msw, msw
+from varest.estimators.spline import smoothing_spline
+from varest.forms import Form, Risk
+from varest.kernels import Kernel, kernel
+from varest.result import ConfidenceInterval, Result, form_of
+from varest.sequences import difference_sequence
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConfidenceInterval",
+    "Form",
+    "Kernel",
+    "Result",
+    "Risk",
+    "VarestWarning",
+    "difference_sequence",
+    "form_of",
+    "gsj",
+    "hall_marron",
+    "hkt",
+    "kernel",
+    "modified_msw",
+    "msw",
+    "rice",
+    "smoothing_spline",
+    "tong_wang",
+]

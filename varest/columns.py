@@ -1,0 +1,132 @@
+"""Turn one argument, however it is typed, into float64 numbers with NaN for the gaps."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from varest._common import Array
+
+EXACT_INTEGERS = 2**53  # float64 holds every integer up to here
+TIME_KINDS = ("datetime", "datetime64", "date", "timedelta", "timedelta64", "period")
+NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "integer-na", "decimal", "boolean")
+
+
+class Column(NamedTuple):
+    """A private copy of an argument, measured from `origin`; times are in seconds."""
+
+    values: Array
+    origin: Any = 0
+
+    @property
+    def is_time(self) -> bool:
+        return isinstance(self.origin, np.datetime64 | np.timedelta64)
+
+
+def is_pandas(values: Any, *kinds: str) -> bool:
+    """Test for pandas classes by name, without importing pandas for those who do not use it."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(values, tuple(getattr(pandas, k) for k in kinds))
+
+
+def to_column(name: str, values: Any, *, times: bool) -> Column:
+    """Read the argument called `name`; `times` says whether dates and durations are legal."""
+    if is_pandas(values, "DataFrame") and not all(t == np.float64 for t in values.dtypes):
+        return _side_by_side(name, values.items(), times)
+    data, missing = _unwrap(name, values)
+    if data.ndim not in (1, 2):
+        raise ValueError(f"{name} must be a sequence or a table; got {data.ndim} dimensions.")
+    kind = data.dtype.kind
+    if kind == "O" and data.ndim == 2:
+        return _side_by_side(name, enumerate(data.T), times)
+    if kind == "O":
+        return to_column(name, _typed(name, data), times=times)
+    if kind in "mM" and times:
+        return _seconds(data, np.isnat(data) if missing is None else np.isnat(data) | missing)
+    if kind in "mM":
+        raise TypeError(f"{name} holds dates or durations; convert them to numbers in some unit.")
+    if kind == "c":
+        raise TypeError(f"{name} is complex; pass its real and imaginary parts separately.")
+    if kind not in "biuf":
+        raise TypeError(f"{name} holds text; convert it with pandas.to_numeric or to_datetime.")
+    origin = 0
+    if kind in "iu" and data.size:
+        present = (
+            data if missing is None else np.where(missing, data[~missing].max(initial=0), data)
+        )
+        low, high = int(present.min()), int(present.max())
+        if max(high, -low) > EXACT_INTEGERS > high - low:  # subtract before rounding to float
+            data, origin = data - data.dtype.type(low), low
+    numbers = data.astype(np.float64)
+    if missing is not None:
+        numbers[missing] = np.nan
+    return Column(numbers, origin)
+
+
+def _unwrap(name: str, values: Any) -> tuple[Any, Any]:
+    """Return a NumPy array, and a mask for gaps that its dtype cannot mark."""
+    if type(values) is np.ndarray:
+        return values, None
+    if hasattr(values, "filled"):  # a masked array; naming np.ma would import it for everyone
+        return values.data, np.ma.getmaskarray(values)
+    if is_pandas(values, "Series", "Index"):
+        values = values.array
+    if hasattr(values, "to_timestamp") and hasattr(values, "asfreq") and values.ndim == 1:
+        values = values.to_timestamp()  # periods count from their start
+    if getattr(values, "tz", None) is not None:
+        values = values.tz_convert(None)
+    if hasattr(values, "isna") and values.ndim == 1 and values.dtype.kind in "biu":
+        return values.to_numpy(values.dtype.numpy_dtype, na_value=0), np.asarray(values.isna())
+    try:
+        return np.asarray(values), None
+    except ValueError as error:
+        raise ValueError(f"{name} has rows of unequal lengths; pad them with NaN.") from error
+
+
+def _typed(name: str, objects: Any) -> Any:
+    """Give Python objects (None, NA, Decimal, datetime, ...) the pandas type that they share."""
+    import pandas as pd
+
+    series = pd.Series(objects, dtype=object)
+    series = series.where(series.notna(), None)
+    present = series.dropna()
+    kind = pd.api.types.infer_dtype(present)
+    if kind in NUMBER_KINDS or present.empty:
+        return series.astype("Int64" if kind == "integer" else float)
+    if kind == "period":
+        return pd.PeriodIndex(series)
+    if kind.startswith("timedelta"):
+        return pd.to_timedelta(series)
+    if kind in TIME_KINDS:
+        if len({getattr(time, "tzinfo", None) is None for time in present}) > 1:
+            raise TypeError(f"{name} mixes times with and without a zone; give all a zone or none.")
+        return pd.to_datetime(series, utc=True)
+    odd = present[pd.to_numeric(present.astype(str), errors="coerce").isna()]
+    raise TypeError(
+        f"{name} holds text or other objects, such as {(present if odd.empty else odd).iloc[0]!r}; "
+        "convert it to real numbers with pandas.to_numeric, or to times with pandas.to_datetime."
+    )
+
+
+def _seconds(times: Any, missing: Any) -> Column:
+    """Subtract the earliest time first: float64 cannot hold nanoseconds since 1970."""
+    if np.datetime_data(times.dtype)[0] in ("Y", "M") and times.dtype.kind == "M":
+        times = times.astype("datetime64[D]")
+    if missing.all():
+        return Column(np.full(times.shape, np.nan))
+    origin = times[~missing].min()
+    # Unsigned ticks, because a span of over 292 years overflows signed nanoseconds.
+    ticks = times.view(np.uint64) - np.asarray(origin).view(np.uint64)
+    unit, count = np.datetime_data(times.dtype)
+    seconds = ticks * (np.ones((), f"timedelta64[{count}{unit}]") / np.timedelta64(1, "s"))
+    seconds[missing] = np.nan
+    return Column(seconds, origin)
+
+
+def _side_by_side(name: str, items: Any, times: bool) -> Column:
+    """Read a table whose columns may differ in type."""
+    parts = [to_column(f"{name}[{label!r}]", part, times=times) for label, part in items]
+    origin = parts[0].origin if len(parts) == 1 else np.array([part.origin for part in parts])
+    return Column(np.array([part.values for part in parts]).T, origin)

@@ -1,0 +1,144 @@
+"""What all quadratic forms share: the matrix D on request, and the exact risk (11)."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from varest._common import CACHE, Array, dot, positive_number
+from varest.columns import to_column
+
+LARGEST_MATRIX = 10_000  # rows; the matrix then takes 800 MB
+BATCH = 8 * CACHE  # numbers handed to `apply` at once
+
+
+class Risk(NamedTuple):
+    """The exact error of a variance estimator, from equation (11)."""
+
+    bias: float
+    variance: float
+    mse: float
+    #: The paper's relative error, n MSE / var(e^2) - 1: zero for the mean of the squared errors.
+    relative_error: float
+
+
+class Form(ABC):
+    """The estimator y'Dy of equation (2) on one design, with D symmetric and of trace 1.
+
+    Arrays have shape (n,) or (series, n) and follow the sorted design `x`.
+    """
+
+    #: The sorted design. Times are given in seconds after the earliest one.
+    x: Array
+
+    @property
+    def n(self) -> int:
+        """The number of design points."""
+        return len(self.x)
+
+    @property
+    def reach(self) -> int:
+        """A distance from the diagonal beyond which D is zero."""
+        return self.n - 1
+
+    @abstractmethod
+    def value(self, y: Array) -> Array:
+        """Return the estimate y'Dy for each series."""
+
+    @abstractmethod
+    def apply(self, v: Array) -> Array:
+        """Return Dv for each series."""
+
+    @property
+    @abstractmethod
+    def diagonal(self) -> Array:
+        """The diagonal of D."""
+
+    def squared_norm(self, exact: bool = True) -> float:
+        """Return tr(D^2); `exact=False` allows a quicker value that suits a standard error."""
+        return probe_squared_norm(self.apply, self.n, self.reach, exact)
+
+    def matrix(self) -> Array:
+        """Return D as a dense n-by-n array, for n up to 10,000."""
+        n = self.n
+        if n > LARGEST_MATRIX:
+            raise ValueError(
+                f"The matrix is too large to build: n = {n:,} would take {8e-9 * n * n:,.1f} GB, and "
+                f"the limit is n = {LARGEST_MATRIX:,}. risk(), apply() and value() do not need it."
+            )
+        matrix = np.empty((n, n))
+        step = BATCH // n
+        for start in range(0, n, step):
+            matrix[start : start + step] = self.apply(np.eye(min(step, n - start), n, start))
+        return matrix
+
+    def risk(self, mean: Any, sigma: float = 1, skewness: float = 0, kurtosis: float = 3) -> Risk:
+        """Return the exact bias, variance and mean squared error, by equation (11).
+
+        The weights count as fixed: if the data chose them, the cost of choosing is left out.
+
+        Parameters
+        ----------
+        mean : array_like, number or callable
+            The mean function g at the sorted design `x`, or a function that computes it there.
+        sigma : float
+            The errors' standard deviation.
+        skewness, kurtosis : float
+            Their third and fourth standardised moments, which are 0 and 3 for normal errors.
+        """
+        sigma = positive_number("sigma", sigma)
+        if not positive_number("kurtosis", kurtosis) >= 1 + skewness**2:
+            raise ValueError(
+                f"kurtosis must be at least 1 + skewness**2 = {1 + skewness**2:g} (3 for normal "
+                f"errors: it is not the excess); got {kurtosis}."
+            )
+        g = self._mean_values(mean)
+        slope, diagonal = self.apply(g), self.diagonal
+        bias = float(self.value(g) + sigma**2 * (self.trace - 1))
+        variance = float(
+            4 * sigma**2 * dot(slope, slope)
+            + 4 * sigma**3 * skewness * dot(slope, diagonal)
+            + sigma**4 * self.noise_variance(kurtosis)
+        )
+        mse = bias**2 + variance
+        limit = sigma**4 * (kurtosis - 1) / self.n
+        return Risk(bias, variance, mse, mse / limit - 1 if limit else np.inf)
+
+    @property
+    def trace(self) -> float:
+        """The trace of D, which is 1 unless an option asks for another divisor than (2)'s."""
+        return 1.0
+
+    def noise_variance(self, kurtosis: Any, exact: bool = True) -> Any:
+        """Return the variance of e'De for unit errors e: the last two terms of (11)."""
+        return (kurtosis - 3) * dot(self.diagonal, self.diagonal) + 2 * self.squared_norm(exact)
+
+    def _mean_values(self, mean: Any) -> Array:
+        given = mean(self.x.copy()) if callable(mean) else mean
+        g = to_column("mean", [given] if np.ndim(given) == 0 else given, times=False).values
+        if g.shape not in ((1,), (self.n,)) or not np.isfinite(g).all():
+            raise ValueError(
+                f"mean must give one finite value at each of the {self.n} sorted x (form.x); "
+                f"got shape {g.shape} with {np.count_nonzero(~np.isfinite(g))} not finite."
+            )
+        return np.broadcast_to(g, self.n).copy()
+
+
+def probe_squared_norm(apply: Callable[[Array], Array], n: int, reach: int, exact: bool) -> float:
+    """Sum the squared entries of a band matrix by applying it to combs of unit vectors.
+
+    Columns over 2 * reach apart share no row, so one product yields them all. With closer teeth
+    (not `exact`) their random signs make the cross terms cancel on average.
+    """
+    combs = min(n, 2 * reach + 1, n if exact else max(5, CACHE // n))
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], n)
+    comb_of = np.arange(n) % combs
+    step = max(BATCH // n, 1)
+    total = 0.0
+    for start in range(0, combs, step):
+        product = apply(signs * (comb_of == np.arange(start, min(start + step, combs))[:, None]))
+        total += float(dot(product, product).sum())
+    return total

@@ -1,0 +1,174 @@
+"""One difference sequence applied at one or more lags: Rice, HKT and Tong-Wang."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from varest._common import Array, Indices, blocks, dot, row_blocks
+from varest.forms.ties import OrderedForm
+
+FEW_LAGS = 8  # up to here a loop over the lags is quicker than Fourier transforms
+
+
+class LagForm(OrderedForm):
+    """The sum over lags k of weight_k * sum_i (d_0 y_i + d_1 y_{i+k} + ... + d_r y_{i+rk})^2.
+
+    The sequence d has sum 0 and norm 1, and the lags increase.
+    """
+
+    def __init__(self, x: Array, sequence: Array, lags: Indices, weights: Array) -> None:
+        self.x, self.sequence, self.lags = x, sequence, lags
+        self.order = len(sequence) - 1
+        self.weights = weights / (weights @ (len(x) - self.order * lags))
+        # The same contrast written in first differences, which no offset in y can disturb.
+        self.steps = -sequence.cumsum()[:-1]
+
+    @property
+    def reach(self) -> int:
+        return self.order * int(self.lags[-1])
+
+    def value(self, y: Array) -> Array:
+        return self.lag_sums(y) @ self.weights
+
+    def lag_sums(self, y: Array) -> Array:
+        """Return the sum of squared contrasts at each lag."""
+        if len(self.lags) > FEW_LAGS:
+            sums = self._lag_sums_by_fft(y)
+            if sums is not None:
+                return sums
+        return np.array([self._lag_sum(y, lag) for lag in self.lags.tolist()]).T
+
+    def apply(self, v: Array) -> Array:
+        reach = self.reach
+        if len(self.lags) <= FEW_LAGS or self.n <= 4 * reach:
+            return self._apply_directly(v)
+        # Away from the ends every row of D is the same filter.
+        offsets, _, _, entries = self._segments
+        half = np.bincount(offsets, entries)
+        row = np.concatenate([half[:0:-1], half]).reshape((1,) * (v.ndim - 1) + (-1,))
+        middle = scipy.signal.oaconvolve(v - v[..., :1], row, mode="valid", axes=-1)
+        head = self._apply_directly(v[..., : 2 * reach])[..., :reach]
+        tail = self._apply_directly(v[..., -2 * reach :])[..., reach:]
+        return np.concatenate([head, middle, tail], axis=-1)
+
+    @cached_property
+    def diagonal(self) -> Array:
+        offsets, starts, stops, entries = self._segments
+        main = offsets == 0
+        changes = np.bincount(starts[main], entries[main], self.n + 1)
+        changes -= np.bincount(stops[main], entries[main], self.n + 1)
+        return changes.cumsum(dtype=np.float64)[:-1]
+
+    def squared_norm(self, exact: bool = True) -> float:
+        # Laid end to end, the diagonals of D are a step function that the segments' ends change.
+        offsets, starts, stops, entries = self._segments
+        places = np.concatenate([starts, stops]) + np.tile(offsets, 2) * (self.n + 1)
+        order = np.argsort(places)
+        levels = np.concatenate([entries, -entries])[order].cumsum()[:-1]
+        places = places[order]
+        copies = np.where(places[:-1] > self.n, 2, 1)  # above and below the main diagonal
+        return float(levels**2 @ (copies * np.diff(places)))
+
+    def spread_weights(self, starts: Indices, sizes: Indices) -> Array:
+        weights = np.add.reduceat(self.diagonal, starts) * (1 - 1 / sizes)
+        groups, first, size = np.arange(len(sizes)), starts, sizes
+        for offset, start, stop, entry in zip(*self._segments, strict=True):
+            if offset == 0:
+                continue
+            long = np.flatnonzero(size > offset)  # offsets increase, so the groups only dwindle
+            if not len(long):
+                break
+            groups, first, size = groups[long], first[long], size[long]
+            inside = np.minimum(first + size - offset, stop) - np.maximum(first, start)
+            weights[groups] -= 2 * entry * np.maximum(inside, 0) / size
+        return weights
+
+    @cached_property
+    def _segments(self) -> tuple[Indices, Indices, Indices, Array]:
+        """D's upper triangle as a sum of runs: `entry` at (i, i + offset), start <= i < stop."""
+        a, b = np.triu_indices(self.order + 1)
+        offsets = np.outer(self.lags, b - a).ravel()
+        starts = np.outer(self.lags, a).ravel()
+        stops = self.n - np.outer(self.lags, self.order - a).ravel()
+        entries = np.outer(self.weights, self.sequence[a] * self.sequence[b]).ravel()
+        order = np.argsort(offsets, kind="stable")
+        return offsets[order], starts[order], stops[order], entries[order]
+
+    def _contrasts(self, y: Array, lag: int) -> Array:
+        differences = y[..., lag:] - y[..., :-lag]
+        count = y.shape[-1] - self.order * lag
+        contrasts = self.steps[0] * differences[..., :count]
+        for a in range(1, self.order):
+            contrasts += self.steps[a] * differences[..., a * lag : a * lag + count]
+        return contrasts
+
+    def _lag_sum(self, y: Array, lag: int) -> Array:
+        total = np.zeros(y.shape[:-1])
+        for _, stretch in row_blocks(y, self.order * lag):
+            contrasts = self._contrasts(stretch, lag)
+            total += dot(contrasts, contrasts)
+        return total
+
+    def _apply_directly(self, v: Array) -> Array:
+        product = np.zeros(v.shape)
+        for lag, weight in zip(self.lags, self.weights, strict=True):
+            for rows, stretch in row_blocks(v, self.order * lag):
+                contrasts = self._contrasts(stretch, lag)
+                for a, d in enumerate(self.sequence):
+                    product[..., rows.start + a * lag : rows.stop + a * lag] += (
+                        weight * d * contrasts
+                    )
+        return product
+
+    def _lag_sums_by_fft(self, y: Array) -> Array | None:
+        """Return all the sums at once, or None if a steep trend would cost them their precision."""
+        padded = _padded_variogram(y, self.reach)
+        # A squared contrast is the combination -sum d_a d_b (y_a - y_b)^2 over pairs a < b.
+        products = -np.correlate(self.sequence, self.sequence, "full")[self.order + 1 :]
+        sums = padded[..., np.outer(self.lags, np.arange(1, self.order + 1))] @ products
+        sums -= self._overhang(y, self.sequence) + self._overhang(y[..., ::-1], self.sequence[::-1])
+        if self.order > 1 and np.any(padded.max(axis=-1) > 1e6 * np.abs(sums).max(axis=-1)):
+            return None
+        return sums
+
+    def _overhang(self, y: Array, sequence: Array) -> Array:
+        """Sum the squared contrasts that start before the data, with y[0] standing in there."""
+        head = y[..., : self.reach] - y[..., :1]
+        if self.order == 1:
+            return (head**2).cumsum(axis=-1)[..., self.lags - 1] / 2
+        sums = []
+        for lag in self.lags:
+            contrasts = np.zeros((*y.shape[:-1], self.order * lag))
+            for a in range(1, self.order + 1):
+                contrasts[..., -a * lag :] += sequence[a] * head[..., : a * lag]
+            sums.append(dot(contrasts, contrasts))
+        return np.array(sums).T
+
+
+def _padded_variogram(y: Array, max_lag: int) -> Array:
+    """Sum (y[i + k] - y[i])^2 for k = 0, ..., max_lag, with y held constant beyond its ends.
+
+    This is the autocovariance of the first differences, summed twice. A transform of y itself
+    would lose the noise to rounding under a large offset or trend.
+    """
+    *series, n = y.shape
+    width = 1 << max(max_lag - 1, 31).bit_length()
+    count = -(-(n - 1) // width)
+    own = np.zeros((*series, width + 1), complex)
+    across = own.copy()
+    for part in blocks(count, max(y.size // n * width // 4, 1)):
+        stretch = y[..., part.start * width : (part.stop + 1) * width + 1]
+        differences = np.zeros((*series, (part.stop - part.start + 1) * width))
+        np.subtract(stretch[..., 1:], stretch[..., :-1], differences[..., : stretch.shape[-1] - 1])
+        spectra = np.fft.rfft(differences.reshape(*series, -1, width), 2 * width)
+        conjugates = spectra[..., :-1, :].conj()
+        own += (conjugates * spectra[..., :-1, :]).sum(axis=-2)
+        across += (conjugates * spectra[..., 1:, :]).sum(axis=-2)
+    across[..., 1::2] *= -1  # the next block lies half a transform further on
+    covariances = np.fft.irfft(own + across)[..., :max_lag]
+    covariances[..., 1:] *= 2
+    sums = covariances.cumsum(axis=-1).cumsum(axis=-1)
+    return np.concatenate([np.zeros((*series, 1)), sums], axis=-1)

@@ -1,0 +1,42 @@
+"""Weighted sums of squared differences over all pairs: equations (5) and (10)."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from varest._common import Array, dot
+from varest.forms.base import Form
+from varest.forms.weights import UnusableWeights, Weights
+
+
+class PairForm(Form):
+    """The sum of w_ij (y_i - y_j)^2 over i != j, divided by 2W, where W sums the weights.
+
+    The sum sees only (w_ij + w_ji) / 2, so D is built from those symmetrised weights.
+    """
+
+    def __init__(self, x: Array, weights: Weights) -> None:
+        self.x, self.weights = x, weights
+        sums = weights.row_sums()
+        #: W of equation (10), for the weights as they are held (a kernel's lack the factor 1 / h).
+        self.total = float(sums.sum())
+        if abs(self.total) <= 1e-12 * np.abs(sums).sum():
+            raise UnusableWeights(
+                "The weights add up to zero off the diagonal; W in (10) must not."
+            )
+
+    def value(self, y: Array) -> Array:
+        return self.weights.row_sums(y, 2).sum(axis=-1) / (2 * self.total)
+
+    def apply(self, v: Array) -> Array:
+        return self.weights.symmetric_sums(v, 1) / -self.total
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return self.weights.symmetric_sums() / self.total
+
+    def squared_norm(self, exact: bool = True) -> float:
+        off_diagonal = self.weights.squared_total() / self.total**2  # (26)
+        return float(dot(self.diagonal, self.diagonal)) + off_diagonal

@@ -1,0 +1,93 @@
+"""Choose a bandwidth or a number of lags by estimated risk.
+
+The fit behind `estimate` stands in for g and sigma. A candidate's bias is then exactly its form's
+value on that curve, as in (22), and its variance is that of normal errors.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from varest._common import Array
+from varest.forms import Form
+from varest.forms.lags import LagForm
+from varest.forms.weights import UnusableWeights, kernel_windows
+from varest.forms.windows import Windows
+from varest.kernels import Kernel
+from varest.sample import Sample
+
+# Windows of more than about 4 sqrt(n) points lose more at the two ends than they gain elsewhere,
+# even when g is flat: Tong and Wang's best number of lags is sqrt(14 n).
+WIDEST = 14**0.5
+
+KernelForm = TypeVar("KernelForm", bound=Form)
+
+
+def choose_bandwidth(
+    sample: Sample, kernel: Kernel, build: Callable[[Windows], KernelForm], narrowest: float = 0
+) -> tuple[float, KernelForm]:
+    """Halve the bandwidth until the variance alone exceeds the best risk so far."""
+    curve, variance = _pilot(sample)
+    best, least = None, np.inf
+    for bandwidth in _bandwidths(sample.x, narrowest):
+        windows = kernel_windows(sample.x, bandwidth, kernel)
+        pairs = int((windows.stop - windows.start - 1).sum())
+        if not pairs:
+            break
+        spread = 4 * variance**2 * kernel.squared_norm / pairs  # C2 / (n^2 h) of (13)
+        if spread >= least:
+            break
+        try:
+            form = build(windows)
+        except UnusableWeights:
+            continue
+        risk = spread + float(form.value(curve)) ** 2
+        if risk < least:
+            best, least = (bandwidth, form), risk
+    if best is None:  # the widest window is the likeliest to work, or to say why none does
+        bandwidth = 1.01 * float(sample.x[-1] - sample.x[0])
+        best = bandwidth, build(kernel_windows(sample.x, bandwidth, kernel))
+    return best
+
+
+def choose_max_lag(sample: Sample, order: int, build: Callable[[int], LagForm]) -> int:
+    """Try numbers of lags from 2 upwards, in steps of a quarter."""
+    curve, variance = _pilot(sample)
+    n = len(curve)
+    most = max(2, min(int(WIDEST * n**0.5), n // 2) // order)
+    sums = build(most).lag_sums(curve)
+
+    def risk(max_lag: int) -> float:
+        form = build(max_lag)
+        return float(sums[:max_lag] @ form.weights) ** 2 + 2 * variance**2 * form.squared_norm()
+
+    return min(sorted({round(lags) for lags in _ladder(2, most, 1.25)}), key=risk)
+
+
+def _pilot(sample: Sample) -> tuple[Array, float]:
+    """Return the fitted curve and variance, scaled so that fourth powers cannot overflow."""
+    from varest import adaptive
+
+    fit = adaptive.fit(sample.x, sample.y)
+    scale = float(np.ptp(sample.y)) or 1.0
+    return (fit.fitted - fit.fitted[0]) / scale, float(fit.variance) / scale**2
+
+
+def _bandwidths(x: Array, narrowest: float) -> list[float]:
+    """List the candidates, widest first. They depend on x only through its spacing."""
+    gaps = np.diff(x)
+    spacing = float(np.median(gaps[gaps > 0]))
+    nearest = max(1.5 * spacing, narrowest)
+    widest = max(nearest, min(0.5, WIDEST / len(x) ** 0.5) * float(x[-1] - x[0]))
+    # Below the usual spacing only ties and close pairs count, which suits a steep mean function.
+    closer = [h for h in (0.7 * spacing, 0.2 * spacing) if h > narrowest]
+    return _ladder(nearest, widest, 2)[::-1] + closer
+
+
+def _ladder(low: float, high: float, ratio: float) -> list[float]:
+    """Climb from low to high in equal ratios of about `ratio`."""
+    steps = round(np.log(high / low) / np.log(ratio) + 0.4)
+    return [low * (high / low) ** (k / max(steps, 1)) for k in range(steps + 1)]
