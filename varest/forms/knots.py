@@ -1,0 +1,147 @@
+"""The cubic smoothing spline's linear algebra, in time linear in the number of knots.
+
+The usual banded equations divide by the gaps in x and have a condition number near
+(bandwidth / gap)^4, so they fail on near-ties and on long series. Nothing here divides by a gap.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from varest._common import Array, Indices
+
+_BLOCK = 2048  # this many 5 x 5 matrices stay in cache
+
+
+def split_runs(x: Array, stiffness: float, most_points: float) -> Indices:
+    """Cut sorted x into runs, by halving, and return where they start.
+
+    A run spans at most the local bandwidth of a spline with this `stiffness`, which is
+    (stiffness / points per unit length)^(1/4), and holds at most `most_points` unless they tie.
+    """
+    if most_points < 2:
+        return np.flatnonzero(np.append(True, x[1:] > x[:-1]))
+    starts, stops, finished = np.array([0]), np.array([x.size]), []
+    while starts.size:
+        low, high, count = x[starts], x[stops - 1], stops - starts
+        width = (high - low) / (x[-1] - x[0])
+        split = (width > 0) & ((count * width**3 > stiffness) | (count > most_points))
+        finished.append(starts[~split])
+        middle = np.maximum(low + (high - low) / 2, np.nextafter(low, np.inf))
+        cuts = np.searchsorted(x, middle[split])
+        starts, stops = np.append(starts[split], cuts), np.append(cuts, stops[split])
+    return np.sort(np.concatenate(finished))
+
+
+class Knots:
+    """Runs of sorted x, each with a knot at its mean, where the curve has a level and a slope.
+
+    Within a run the curve is that straight line, so the spline is exact if the runs are the groups
+    of ties. Lengths are fractions of the range of x, and `stiffness` is n * lambda.
+    """
+
+    def __init__(self, x: Array, starts: Indices) -> None:
+        self.starts, self.count = starts, np.diff(starts, append=x.size)
+        first, span = x[self.starts], x[-1] - x[0]
+        self.offset = (x - self.expand(first)) / span
+        centre = self.total(self.offset) / self.count
+        self.offset -= self.expand(centre)
+        self.spread = self.total(self.offset**2)
+        self.gap = np.diff(first) / span + np.diff(centre)
+        self.dimension = starts.size + int(np.count_nonzero(self.spread))
+        width = self.offset[starts + self.count - 1] - self.offset[starts]
+        # Below this stiffness, some run is wider than the spline's bandwidth.
+        self.resolution = float(np.max(self.count * width**3))
+
+    def total(self, per_point: Array) -> Array:
+        return np.add.reduceat(per_point, self.starts, axis=-1)
+
+    def expand(self, per_knot: Array) -> Array:
+        return np.repeat(per_knot, self.count, axis=-1)
+
+    def lines(self, y: Array) -> tuple[Array, Array, Array]:
+        """Each run's least-squares level (above the first y) and slope, and the residuals."""
+        rest = y - y[..., :1]
+        level = self.total(rest) / self.count
+        rest -= self.expand(level)
+        slope = self.total(rest * self.offset) / np.where(self.spread > 0, self.spread, 1)
+        rest -= self.expand(slope) * self.offset
+        return level, slope, rest
+
+    def solve(self, level: Array, slope: Array, stiffness: complex) -> tuple[Array, Array, NDArray]:
+        """How far the runs' levels and slopes lie above the spline's, and the system's pivots.
+
+        Each knot has four unknowns: the level's residual e, the spline's slope s, and stiffness
+        times its second and third derivatives, M and V, just to the right of the knot.
+        """
+        unit = min(abs(stiffness), 1) ** (1 / 3)  # the length at which pivots compare fairly
+        gap, spread, slope = self.gap / unit, self.spread / unit**2, slope * unit
+        bend = gap * (unit**3 / stiffness)
+        # Entry (i, j) is band[j // 4, j % 4, 4 + i - j], which is LAPACK's layout.
+        band = np.zeros((self.count.size, 4, 7), dtype=bend.dtype)
+        e, s, m, v = band.transpose(1, 2, 0)
+        known = np.zeros((*level.shape, 4), dtype=bend.dtype)
+        # M jumps at a knot in proportion to the slope's residual, and V to the level's.
+        m[2], m[6, :-1], v[5, :-1], s[3] = 1, -1, -gap, -spread
+        known[..., 0] = -spread * slope
+        v[2], v[6, :-1], e[5] = 1, -1, -self.count
+        # The cubic carries the level and the slope to the next knot; past the last, M = V = 0.
+        e[6, :-1], e[2, 1:], s[5, :-1] = 1, -1, -gap
+        m[4, :-1], v[3, :-1], m[4, -1] = -bend * gap / 2, -bend * gap**2 / 6, 1
+        known[..., :-1, 2] = level[..., :-1] - level[..., 1:]
+        s[6, :-1], s[2, 1:], m[5, :-1], v[4, :-1], v[4, -1] = -1, 1, -bend, -bend * gap / 2, 1
+
+        gbsv = scipy.linalg.get_lapack_funcs("gbsv", (band,))
+        columns = known.reshape(-1, 4 * self.count.size).T
+        factors, _, solution, _ = gbsv(2, 2, band.reshape(-1, 7).T, columns, True, True)
+        solution = solution.T.real.reshape(known.shape)
+        return solution[..., 0], (slope - solution[..., 1]) / unit, factors[4]
+
+    def blocks(self, stiffness: complex) -> NDArray:
+        """The 2 x 2 diagonal blocks of I - A, on each run's unit constant and unit line.
+
+        Rows hold the (constant, constant), (constant, line) and (line, line) entries.
+        """
+        unit = abs(stiffness) ** (1 / 3)
+        gap, phase = self.gap / unit, abs(stiffness) / stiffness
+        w, u = self.count * phase, self.spread / unit**2 * phase
+        a1, b1, c1, d1 = _information(w, u, gap)
+        a2, b2, c2, d2 = _information(w[::-1], u[::-1], gap[::-1])[:, ::-1]
+        a, b, c = a1 + a2, b2 - b1, c1 + c2
+        d = d1 + d2 + a1 * c2 + a2 * c1 + 2 * b1 * b2
+        entries = [d + u * a, w * np.sqrt(abs(u / w)) * b, (d + w * c) * (self.spread > 0)]
+        return np.array(entries) / (d + w * c + u * a + w * u)
+
+
+def _information(w: NDArray, u: NDArray, gap: Array) -> NDArray:
+    """What the knots before each one say about its level and slope: a Kalman filter.
+
+    Returns a, b, c and the determinant d of the information matrix [[a, -b], [-b, c]]. As ratios
+    to a fifth number z they follow a linear recursion without a subtraction, so nothing cancels.
+    """
+    states = np.zeros((w.size, 5, 1), dtype=complex)
+    states[0, 0] = 1
+    for start in range(0, gap.size, _BLOCK):
+        h = gap[start : start + _BLOCK]
+        here = slice(start, start + h.size)
+        z, a, b, c, d = np.eye(5)[..., None]
+        # Observe a level and a slope with weights w and u, then move on by h.
+        a, c, d = a + w[here] * z, c + u[here] * z, d + w[here] * (c + u[here] * z) + u[here] * a
+        z = z + h * (c + h * (b + h * (a / 3 + h * d / 12)))
+        c = c + h * (2 * b + h * (a + h * d / 3))
+        steps = np.array([z, a + h * d, b + h * (a + h * d / 2), c, d]).transpose(2, 0, 1)
+        states[start + 1 : here.stop + 1] = _running_products(steps, states[start])
+    return states[:, 1:, 0].T / states[:, 0, 0]
+
+
+def _running_products(steps: NDArray, state: NDArray) -> NDArray:
+    """The state after each step, up to scale, found by joining the steps in pairs."""
+    steps = np.multiply(steps, 1 / np.einsum("kij->k", steps)[:, None, None], order="C")
+    after = np.empty((len(steps), 5, 1), dtype=complex)
+    after[0] = steps[0] @ state
+    if len(steps) > 1:
+        after[1::2] = _running_products(steps[1::2] @ steps[:-1:2], state)
+        after[2::2] = steps[2::2] @ after[1:-1:2]
+    return after / after.sum(axis=1, keepdims=True)
