@@ -8,6 +8,7 @@ Each estimator takes (x, y), or y alone for equal spacing. Rows may come in any 
 gaps; x may hold times; a table of y is one series per column.
 """
 
+from varest import asymptotics
 from varest._common import VarestWarning
 from varest.estimators.difference import gsj, hkt, rice, tong_wang
 from varest.estimators.kernel import hall_marron, modified_msw, msw
@@ -26,6 +27,7 @@ __all__ = [
     "Result",
     "Risk",
     "VarestWarning",
+    "asymptotics",
     "difference_sequence",
     "form_of",
     "gsj",
