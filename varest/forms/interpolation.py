@@ -48,12 +48,19 @@ class InterpolationForm(OrderedForm):
         return float(dot(self._bands, self._bands) @ [1, 2, 2])
 
     def spread_weights(self, starts: Indices, sizes: Indices) -> Array:
-        main, first, second = self._bands
-        inside = np.zeros(self.n)
-        inside[:-1] = first[:-1] * (self.x[1:] == self.x[:-1])
-        inside[:-2] += second[:-2] * (self.x[2:] == self.x[:-2])
-        trace = np.add.reduceat(main, starts)
-        return trace - (trace + 2 * np.add.reduceat(inside, starts)) / sizes
+        # The misfit at a tied point compares it with its own group alone, so it counts in full.
+        weights = np.where(sizes > 1, sizes, 0.0)
+        weights[[0, -1]] -= sizes[[0, -1]] > 1  # the first and last rows have no misfit
+        if len(sizes) == 1:
+            weights = sizes - 2.0
+        # The misfit at an untied point takes one row from each neighbouring group.
+        single = np.flatnonzero(sizes[1:-1] == 1)
+        before, at, after = (self.x.take(starts.take(single + 1) + k) for k in (-1, 0, 1))
+        share = (at - before) / (after - before)
+        norms = 2 * _half_norms(share)
+        for group, coefficient in ((single, 1 - share), (single + 2, share)):
+            weights[group] += coefficient**2 / norms * (1 - 1 / sizes.take(group))
+        return weights / (self.n - 2)
 
     @cached_property
     def _bands(self) -> Array:

@@ -46,8 +46,7 @@ class LagForm(OrderedForm):
         if len(self.lags) <= FEW_LAGS or self.n <= 4 * reach:
             return self._apply_directly(v)
         # Away from the ends every row of D is the same filter.
-        offsets, _, _, entries = self._segments
-        half = np.bincount(offsets, entries)
+        half = self._interior_row
         row = np.concatenate([half[:0:-1], half]).reshape((1,) * (v.ndim - 1) + (-1,))
         middle = scipy.signal.oaconvolve(v - v[..., :1], row, mode="valid", axes=-1)
         head = self._apply_directly(v[..., : 2 * reach])[..., :reach]
@@ -56,35 +55,52 @@ class LagForm(OrderedForm):
 
     @cached_property
     def diagonal(self) -> Array:
-        offsets, starts, stops, entries = self._segments
-        main = offsets == 0
-        changes = np.bincount(starts[main], entries[main], self.n + 1)
-        changes -= np.bincount(stops[main], entries[main], self.n + 1)
-        return changes.cumsum(dtype=np.float64)[:-1]
+        places, levels = self._staircase
+        lengths = np.diff(np.minimum(places, self.n))
+        return np.repeat(levels, lengths)
 
     def squared_norm(self, exact: bool = True) -> float:
-        # Laid end to end, the diagonals of D are a step function that the segments' ends change.
-        offsets, starts, stops, entries = self._segments
-        places = np.concatenate([starts, stops]) + np.tile(offsets, 2) * (self.n + 1)
-        order = np.argsort(places)
-        levels = np.concatenate([entries, -entries])[order].cumsum()[:-1]
-        places = places[order]
+        places, levels = self._staircase
         copies = np.where(places[:-1] > self.n, 2, 1)  # above and below the main diagonal
         return float(levels**2 @ (copies * np.diff(places)))
 
     def spread_weights(self, starts: Indices, sizes: Indices) -> Array:
-        weights = np.add.reduceat(self.diagonal, starts) * (1 - 1 / sizes)
-        groups, first, size = np.arange(len(sizes)), starts, sizes
-        for offset, start, stop, entry in zip(*self._segments, strict=True):
-            if offset == 0:
-                continue
-            long = np.flatnonzero(size > offset)  # offsets increase, so the groups only dwindle
-            if not len(long):
-                break
-            groups, first, size = groups[long], first[long], size[long]
-            inside = np.minimum(first + size - offset, stop) - np.maximum(first, start)
-            weights[groups] -= 2 * entry * np.maximum(inside, 0) / size
+        # Away from the ends all rows are alike, so a group's weight depends on its size alone.
+        size = np.arange(1, sizes.max() + 1)
+        row = np.pad(self._interior_row, (0, len(size)))[: len(size)]
+        by_size = row[0] * size - (2 * row.cumsum() - row[0]).cumsum() / size
+        weights = by_size.take(sizes - 1)
+        head = starts.searchsorted(self.reach)
+        tail = max(head, starts.searchsorted(self.n - self.reach, "right") - 1)
+        ends = np.r_[:head, tail : len(starts)]
+        weights[ends] = self._end_spread_weights(starts[ends], sizes[ends])
         return weights
+
+    def _end_spread_weights(self, starts: Indices, sizes: Indices) -> Array:
+        """Add up, run by run, the entries of D that lie within each group's block."""
+        bounds = np.column_stack([starts, starts + sizes]).ravel()[:-1]  # the last ends with D
+        weights = np.add.reduceat(self.diagonal, bounds)[::2] * (1 - 1 / sizes)
+        near = slice(*self._segments[0].searchsorted([1, sizes.max()]))
+        offsets, firsts, stops, entries = (part[near] for part in self._segments)
+        for groups in blocks(len(sizes), len(offsets) + 1):
+            start, size = starts[groups, None], sizes[groups, None]
+            inside = np.minimum(start + size - offsets, stops) - np.maximum(start, firsts)
+            weights[groups] -= 2 * np.maximum(inside, 0) @ entries / sizes[groups]
+        return weights
+
+    @cached_property
+    def _interior_row(self) -> Array:
+        """The entries (i, i), (i, i + 1), ... of D for an i far from both ends."""
+        offsets, _, _, entries = self._segments
+        return np.asarray(np.bincount(offsets, entries), np.float64)
+
+    @cached_property
+    def _staircase(self) -> tuple[Indices, Array]:
+        """The diagonals of D laid end to end, as a step function: its jumps, and levels between."""
+        offsets, starts, stops, entries = self._segments
+        places = np.concatenate([starts, stops]) + np.tile(offsets, 2) * (self.n + 1)
+        order = np.argsort(places)
+        return places[order], np.concatenate([entries, -entries])[order].cumsum()[:-1]
 
     @cached_property
     def _segments(self) -> tuple[Indices, Indices, Indices, Array]:
@@ -109,7 +125,7 @@ class LagForm(OrderedForm):
         total = np.zeros(y.shape[:-1])
         for _, stretch in row_blocks(y, self.order * lag):
             contrasts = self._contrasts(stretch, lag)
-            total += dot(contrasts, contrasts)
+            total = total + dot(contrasts, contrasts)
         return total
 
     def _apply_directly(self, v: Array) -> Array:

@@ -36,11 +36,12 @@ class TieAveragedForm(Form):
 
     def value(self, y: Array) -> Array:
         means, deviations = self._split(y)
-        return self.ordered.value(means) + dot(deviations, deviations * self.within[self.group])
+        deviations *= deviations
+        return self.ordered.value(means) + dot(deviations, self._spread(self.within))
 
     def apply(self, v: Array) -> Array:
         means, deviations = self._split(v)
-        return self._means(self.ordered.apply(means)) + deviations * self.within[self.group]
+        return self._means(self.ordered.apply(means)) + deviations * self._spread(self.within)
 
     @cached_property
     def diagonal(self) -> Array:
@@ -50,12 +51,12 @@ class TieAveragedForm(Form):
         scale = 1 / np.sqrt(self.sizes)
 
         def between_groups(v: Array) -> Array:
-            return scale * self._sums(self.ordered.apply((scale * v)[..., self.group]))
+            return scale * self._sums(self.ordered.apply(self._spread(scale * v)))
 
         last_rows = np.minimum(self.starts + self.sizes - 1 + self.ordered.reach, self.n - 1)
         reach = int((self.group[last_rows] - np.arange(len(scale))).max())
         between = probe_squared_norm(between_groups, len(scale), reach, exact)
-        return between + float(self.within**2 @ (self.sizes - 1))
+        return between + float(dot(self.within, self.within * (self.sizes - 1)))
 
     def _split(self, y: Array) -> tuple[Array, Array]:
         centred = y - y[..., :1]  # an offset would cost the means their precision
@@ -64,7 +65,12 @@ class TieAveragedForm(Form):
         return means, centred
 
     def _means(self, v: Array) -> Array:
-        return (self._sums(v) / self.sizes)[..., self.group]
+        return self._spread(self._sums(v) / self.sizes)
 
     def _sums(self, v: Array) -> Array:
+        if v.ndim == 1:  # four times as quick for small groups, but only for one series
+            return np.asarray(np.bincount(self.group, v), np.float64)
         return np.add.reduceat(v, self.starts, axis=-1)
+
+    def _spread(self, by_group: Array) -> Array:
+        return by_group.take(self.group, axis=-1)
