@@ -1,4 +1,4 @@
-title: Estimating the noise without fitting the signal
+title: varest
 author: The varest developers
 copyright: "2027"
 only_build_toc_files: true
@@ -14,6 +14,7 @@ latex:
   use_jupyterbook_latex: false  # true needs 1.4 GB of fonts
   latex_documents:
     targetname: varest.tex
+    title: Estimating the noise without fitting the signal
 
 sphinx:
   recursive_update: true
@@ -24,14 +25,57 @@ sphinx:
   local_extensions:
     papertags: book/_ext
     outputs: book/_ext
+    generated: book/_ext
+    hosting: book/_ext
+    supplement: book/_ext
   config:
     include_patterns: ["book/**"]  # or Sphinx reads .venv
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     nb_render_markdown_format: myst  # tables and verdicts are Markdown with maths
     nb_merge_streams: true
+    nb_code_prompt_show: Show code
+    nb_code_prompt_hide: Hide code
+    toc_object_entries_show_parents: hide
     numfig_secnum_depth: 0
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_theme_options:
       navbar_persistent: []  # or there are two search bars, and the phone menu is dead
+    autodoc_member_order: bysource
+    autodoc_typehints: none  # the docstrings give the types in words
+    napoleon_use_param: false
+    napoleon_use_rtype: false
+    napoleon_use_ivar: true
+    default_role: literal
+    latex_use_xindy: false
+    latex_domain_indices: false
+    latex_table_style: [booktabs]
+    latex_elements:
+      papersize: a4paper
+      extraclassoptions: oneside
+      fncychap: ""
+      makeindex: ""
+      printindex: ""
+      figure_align: H
+      sphinxsetup: >-
+        verbatimwithframe=false, VerbatimColor={gray}{0.96}, verbatimhintsturnover=false,
+        div.note_title-background-TeXcolor={gray}{0.9}, div.note_background-TeXcolor={gray}{1},
+        div.note_border-TeXcolor={gray}{0.7}
+      releasename: varest
+      maketitle: |
+        \authoraddress{\normalsize\normalfont
+          An independent, executable companion to T.~Tong, A.~Liu and Y.~Wang (2008),\\
+          \emph{Relative Errors of Difference-Based Variance Estimators in Nonparametric Regression}}
+        \sphinxmaketitle
+      tableofcontents: |
+        \renewcommand{\contentsname}{Contents}
+        \sphinxtableofcontents
+      preamble: |
+        \usepackage{needspace}
+        \titleformat{\chapter}{\Huge\sffamily\bfseries}{}{0pt}{}
+        \titlespacing*{\chapter}{0pt}{0pt}{20pt}
+        \setmonofont{DejaVu Sans Mono}[Scale=0.82]
+        % Titles carry the paper's section numbers.
+        \setcounter{secnumdepth}{-2}
+        \setlength{\tymin}{4.5em}

@@ -1,13 +1,12 @@
 """Turn the Markdown that `varest.companion` displays into numbered tables and verdict boxes."""
 
 import json
-import re
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
 
-MARK = re.compile(r"<!-- (table|verdict) (.*) -->")
+from varest.companion.reporting import MARK
 
 
 class MarkedOutputs(SphinxTransform):
@@ -18,23 +17,24 @@ class MarkedOutputs(SphinxTransform):
             if mark := MARK.match(comment.astext()):
                 output = comment.parent
                 build = {"table": self.table, "verdict": self.verdict}[mark[1]]
-                output[:] = [build(output[1:], **json.loads(mark[2]))]
+                output[:] = build(output[1:], **json.loads(mark[2]))
 
-    def table(self, blocks: list[nodes.Element], name: str | None) -> nodes.Element:
+    def table(self, blocks: list[nodes.Element], name: str | None) -> list[nodes.Element]:
         caption, table = blocks
         table.insert(0, nodes.title("", "", *caption.children))
         if name:
             table["names"].append(name)
             self.document.note_explicit_target(table)
-        return table
+        return [table]
 
-    def verdict(self, blocks: list[nodes.Element], claim: str, verdict: str) -> nodes.Element:
+    def verdict(self, blocks: list[nodes.Element], claim: str, verdict: str) -> list[nodes.Element]:
         heading, *body = blocks
         title = nodes.title("", "", *heading.next_node(nodes.strong).children)
         classes = ["verdict", nodes.make_id(verdict)]
         box = nodes.admonition("", title, *body, classes=classes, claim=claim, verdict=verdict)
-        box["ids"].append(nodes.make_id(f"verdict {claim}"))
-        return box
+        target = nodes.target(names=[nodes.make_id(f"verdict {claim}")])
+        self.document.note_explicit_target(target)
+        return [target, box]
 
 
 def setup(app: Sphinx) -> None:

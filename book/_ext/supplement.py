@@ -1,0 +1,50 @@
+"""What the PDF needs and the site does not."""
+
+from docutils import nodes
+from sphinx import addnodes
+from sphinx.application import Sphinx
+from sphinx.transforms.post_transforms import SphinxPostTransform
+
+LONG_TABLE = 30  # rows; above this Sphinx uses longtable, which has no columns that wrap
+
+
+class Supplement(SphinxPostTransform):
+    default_priority = 100
+    formats = ("latex",)
+
+    def run(self) -> None:
+        self.drop_folded_code()
+        self.align_columns()
+        self.mend_headings()
+
+    def drop_folded_code(self) -> None:
+        for node in list(self.document.findall(nodes.container)):
+            if node.get("nb_element") == "cell_code_source" and node.parent.get("hide_mode"):
+                node.parent.remove(node)
+
+    def align_columns(self) -> None:
+        for table in list(self.document.findall(nodes.table)):
+            rows = list(table.findall(nodes.row))
+            if len(rows) <= LONG_TABLE:
+                # Capitals wrap. In a verdict only the description should.
+                right = "r" if "verdict" in table.parent["classes"] else "R"
+                spec = "".join(right if "text-right" in c["classes"] else "L" for c in rows[0])
+                table.parent.insert(table.parent.index(table), addnodes.tabular_col_spec(spec=spec))
+
+    def mend_headings(self) -> None:
+        # Sphinx drops the landing page's title, and gives the bibliography a second one.
+        landing = self.document.next_node(nodes.section)
+        landing.insert(1, latex(r"\chapter{Overview}"))
+        for section in self.document.findall(nodes.section):
+            if "bibliography" in section["ids"]:
+                section.replace_self([nodes.target(ids=section["ids"]), *section[1:]])
+        for box in list(self.document.findall(nodes.admonition)):
+            box.parent.insert(box.parent.index(box), latex(r"\needspace{7\baselineskip}"))
+
+
+def latex(code: str) -> nodes.raw:
+    return nodes.raw("", code, format="latex")
+
+
+def setup(app: Sphinx) -> None:
+    app.add_post_transform(Supplement)
