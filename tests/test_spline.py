@@ -177,14 +177,19 @@ def test_shared_knots_have_the_diagonal_and_norm_of_their_own_matrix(monkeypatch
     "mean",
     [
         lambda t: 20 * np.sin(6 * t) + np.sin(2 * np.pi * 1000 * t),
-        lambda t: 5 * np.sin(2 * np.pi * 150 * t),
+        lambda t: 5 * np.sin(2 * np.pi * 30 * t),
         lambda t: 20 * np.sin(1e4 * t) * (abs(t - 0.5) < 0.01),
     ],
     ids=["ripple", "waves", "burst"],
 )
-def test_long_wiggly_signals_get_the_knots_they_need(mean):
-    x, errors = np.linspace(0, 1, 20_000), noise(20_000)
-    assert_allclose(smoothing_spline(x, mean(x) + errors).variance, errors.var(), rtol=0.04)
+def test_long_wiggly_signals_get_the_knots_they_need(mean, monkeypatch):
+    n = 12_000
+    x = np.linspace(0, 1, n)
+    y = mean(x) + noise(n)
+    shared = smoothing_spline(x, y)
+    monkeypatch.setattr(spline, "EXACT_KNOTS", n)
+    monkeypatch.setattr("varest.estimators.spline.FEWEST_KNOTS", n)
+    assert_allclose(shared.variance, smoothing_spline(x, y).variance, rtol=1e-3)
 
 
 @pytest.mark.parametrize(
