@@ -131,7 +131,7 @@ def _minimise(
         scores[decade], used = score(decade)
         falling = decade == 0 or scores[decade] < scores[decade + 1] * (1 - 1e-6)
         saturated = knots.dimension - used <= 0.05 * knots.dimension
-        if (saturated and not falling) or n * 10.0**decade < knots.resolution:
+        if (saturated and not falling) or used > len(knots.starts) + 1:
             break
     best = min(scores, key=scores.__getitem__)
     bounds = best - 1, min(best + 1, 0)
