@@ -26,7 +26,7 @@ DESIGNS = {
 }
 
 
-def residual_matrix(x, penalty):
+def residual_matrix(x, penalty, dtype=float):
     """I - A with A = N (N'N + n penalty Q R^-1 Q')^-1 N' (Green and Silverman 1994, ch. 2)."""
 
     def solve(a, b):
@@ -51,7 +51,7 @@ def residual_matrix(x, penalty):
                 r[j, j - 1] = r[j - 1, j] = h[j] / 6
         roughness = len(x) * decimal.Decimal(penalty) * (q @ solve(r, q.T))
         hat = incidence @ solve(incidence.T @ incidence + roughness, incidence.T)
-        return (exact(np.eye(len(x))) - hat).astype(float)
+        return (exact(np.eye(len(x))) - hat).astype(str).astype(dtype)
 
 
 @cache

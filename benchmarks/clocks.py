@@ -1,0 +1,96 @@
+"""CPU time and peak memory of calls in Python and in R, taken in turns."""
+
+from __future__ import annotations
+
+import math
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+SHORTEST = 0.04  # seconds in one reading, so R's millisecond clock is off by at most 2.5%
+ROUNDS = 3
+LONG = 1.0  # a call that takes this many seconds is read once
+
+
+class Clock(NamedTuple):
+    seconds: Callable[[int], float]  # for this many repeats
+    peak_bytes: Callable[[], float]
+
+
+def python_clock(call: Callable[[], Any]) -> Clock:
+    def seconds(repeats: int) -> float:
+        start = time.process_time()
+        for _ in range(repeats):
+            call()
+        return time.process_time() - start
+
+    def peak_bytes() -> float:
+        tracemalloc.start()
+        call()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    return Clock(seconds, peak_bytes)
+
+
+class R:
+    """One R process, which holds the current sample and times its own calls."""
+
+    def __init__(self, rscript: str) -> None:
+        script = Path(__file__).with_name("peers.R")
+        self.process = subprocess.Popen(
+            [rscript, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        words = self.ask("versions").split()
+        self.versions = dict(zip(words[::2], words[1::2], strict=True))
+
+    def ask(self, request: str) -> str:
+        assert self.process.stdin and self.process.stdout
+        print(request, file=self.process.stdin, flush=True)
+        if not (answer := self.process.stdout.readline()):
+            sys.exit(f"R stopped at {request!r}. It needs the packages lokern, sm and mgcv.")
+        return answer
+
+    def load(self, x: np.ndarray, y: np.ndarray) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            np.append(x, y).tofile(path := Path(folder, "sample"))
+            self.ask(f"load {len(x)} {path}")
+
+    def clock(self, peer: str) -> Clock:
+        return Clock(
+            lambda repeats: float(self.ask(f"time {repeats} {peer}")),
+            lambda: float(self.ask(f"memory {peer}")),
+        )
+
+
+def best_times(clocks: dict[str, Clock]) -> dict[str, float]:
+    """Each call's least time over rounds in which all take a turn, so that drift hits all alike."""
+    best = dict.fromkeys(clocks, math.inf)
+    repeats = dict.fromkeys(clocks, 1)
+    for turn in range(ROUNDS):
+        for name, clock in clocks.items():
+            if turn and best[name] > LONG:
+                continue
+            while (seconds := clock.seconds(repeats[name])) < SHORTEST:
+                repeats[name] = math.ceil(repeats[name] * 1.3 * SHORTEST / max(seconds, 1e-3))
+            best[name] = min(best[name], seconds / repeats[name])
+    return best
+
+
+def import_times(*modules: str) -> dict[str, float]:
+    """The least CPU time that importing each module takes in a fresh interpreter."""
+
+    def once(module: str) -> float:
+        code = f"from time import process_time as t; s = t(); import {module}; print(t() - s)"
+        return float(subprocess.check_output([sys.executable, "-c", code]))
+
+    readings = np.array([[once(module) for module in modules] for _ in range(15)])
+    return dict(zip(modules, readings.min(axis=0).tolist(), strict=True))

@@ -1,0 +1,40 @@
+# The peers in R. Reads one request a line and answers each with one line:
+#   versions | load <n> <file> | time <repeats> <peer> | memory <peer>
+packages <- c("lokern", "sm", "mgcv")
+for (package in packages) suppressMessages(library(package, character.only = TRUE))
+
+peers <- list(
+  "lokern::varNPreg" = function() {
+    if (shuffled) { rows <- order(x); varNPreg(x[rows], y[rows]) } else varNPreg(x, y)
+  },
+  "sm::sm.sigma" = function() sm.sigma(x, y, nbins = 0),
+  "stats::smooth.spline" = function() smooth.spline(x, y),
+  "mgcv::bam" = function() bam(y ~ s(x, k = 40), discrete = TRUE)
+)
+
+answer <- function(words) switch(words[1],
+  versions = paste(
+    "R", getRversion(), paste(packages, sapply(packages, packageDescription, fields = "Version"), collapse = " ")
+  ),
+  load = {
+    n <- as.integer(words[2])
+    values <- readBin(paste(words[-(1:2)], collapse = " "), "double", 2 * n)
+    x <<- values[1:n]; y <<- values[-(1:n)]; shuffled <<- is.unsorted(x)
+    rm(values); gc(); n
+  },
+  time = {
+    peer <- peers[[words[3]]]
+    sum(system.time(for (i in seq_len(as.integer(words[2]))) peer(), gcFirst = FALSE)[1:2])
+  },
+  memory = {
+    before <- gc(reset = TRUE)["Vcells", "used"]
+    peers[[words[2]]]()
+    8 * (gc()["Vcells", "max used"] - before)
+  }
+)
+
+requests <- file("stdin", "r")
+while (length(line <- readLines(requests, 1))) {
+  cat(suppressWarnings(answer(strsplit(line, " ")[[1]])), "\n")
+  flush(stdout())
+}
