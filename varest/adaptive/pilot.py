@@ -1,0 +1,105 @@
+"""A first look by differences: how large the noise is, where it is larger, and which are spikes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from varest._common import Array, dot
+from varest.adaptive.sites import Sites
+
+ORDER = 4  # of the differences
+MEDIAN_SQUARE = 0.455  # of a standard normal variable
+WINDOW = 48  # sites that share a local noise level
+ROUNDING = 1e-28  # the least variance that can be told from zero, when |y| is at most 1
+
+
+class Noise(NamedTuple):
+    """What is known of the errors before any curve is fitted."""
+
+    variance: float
+    level: Array  # at each site, as a multiple of `variance`; 1 unless clearly more
+    aside: float  # the sum of squares that no curve may explain: within ties, and in spikes
+
+
+def first_look(sites: Sites, y: Array) -> tuple[Array, Noise]:
+    """Return the sites' values with their spikes levelled, and the noise."""
+    z, m = sites.gather(y), len(sites)
+    within = y - sites.spread(z)
+    aside = float(dot(within, within))
+    squares = squared_differences(sites, z) if m > 1 else np.zeros(1)
+    typical = max(_typical(squares), ROUNDING)
+    weight = len(squares) / 3  # overlapping differences repeat one another
+    variance = (typical * weight + aside) / (weight + sites.n - m)
+    level = _local_level(squares / typical, m)
+    spikes = _spikes(sites, z / sites.root, np.sqrt(variance * level)) * sites.root
+    spiked = float(dot(spikes, spikes))
+    return z - spikes, Noise(variance + spiked / sites.n, level, aside + spiked)
+
+
+def squared_differences(sites: Sites, z: Array) -> Array:
+    """Square the divided differences, each scaled to the variance of one error."""
+    order = min(ORDER, len(sites) - 1)
+    shifts = [slice(j, len(sites) - order + j) for j in range(order + 1)]
+    span = sites.x[shifts[-1]] - sites.x[shifts[0]]
+    products = np.array([sites.root[shift] for shift in shifts])
+    for i in range(order + 1):
+        for j in range(i):
+            gap = np.maximum((sites.x[shifts[i]] - sites.x[shifts[j]]) / span, 1e-30)
+            products[i] *= gap
+            products[j] *= gap
+    weights = 1 / products
+    terms = [(-1) ** j * weights[j] * z[shift] for j, shift in enumerate(shifts)]
+    return sum(terms) ** 2 / dot(weights.T, weights.T)
+
+
+def _typical(squares: Array) -> float:
+    """Average the squares, capping the few that jumps inflate."""
+    mean = squares.mean()
+    for _ in range(4):
+        mean = np.minimum(squares, 6 * mean).mean()
+    # On rounded data most differences are zero, so the median alone would not do.
+    return float(min(mean, max(2 * _median(squares) / MEDIAN_SQUARE, mean / 100)))
+
+
+def _local_level(squares: Array, m: int) -> Array:
+    """Find the noisier stretches, whose noise would otherwise be fitted as if it were signal."""
+    windows = len(squares) // WINDOW
+    if windows < 2:
+        return np.ones(m)
+    width = len(squares) // windows
+    level = _median(squares[: windows * width].reshape(windows, width)) / MEDIAN_SQUARE
+    centres = (np.arange(windows) + 0.5) * width + ORDER / 2
+    return np.interp(np.arange(m), centres, np.maximum(level / 1.5, 1))
+
+
+def _spikes(sites: Sites, means: Array, sd: Array) -> Array:
+    """Return the height of each lone point that leaves a line on which its neighbours stay."""
+    x, m = sites.x, len(sites)
+    heights = np.zeros(m)
+
+    def off_line(at: slice | Array, left: slice | Array, right: slice | Array) -> Array:
+        share = (x[at] - x[left]) / (x[right] - x[left])
+        return means[at] - means[left] - share * (means[right] - means[left])
+
+    height = off_line(slice(2, -2), slice(1, -3), slice(3, -1))
+    at = 2 + np.flatnonzero((abs(height) > 4.5 * sd[2:-2]) & (sites.count[2:-2] == 1))
+    if not len(at):
+        return heights
+    size = abs(height[at - 2])
+    beside = np.maximum(*(abs(off_line(at + side, at - 2, at + 2)) for side in (-1, 1)))
+    at = at[beside < np.clip(3 * sd[at], size / 8, size / 3)]
+    # A point in a wide gap may be all that shows of a peak, unless spikes are plainly common.
+    left, right = np.maximum(at - 8, 0), np.minimum(at + 8, m - 1)
+    close = x[at + 1] - x[at - 1] < 3.5 * (x[right] - x[left]) / (right - left)
+    if close.sum() < 3:
+        at = at[close]
+    heights[at] = height[at - 2]
+    return heights
+
+
+def _median(values: Array) -> Array:
+    """Return the upper median along the last axis, several times quicker than np.median."""
+    middle = values.shape[-1] // 2
+    return np.partition(values, middle)[..., middle]
