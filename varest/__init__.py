@@ -10,6 +10,7 @@ gaps; x may hold times; a table of y is one series per column.
 
 from varest import asymptotics
 from varest._common import VarestWarning
+from varest.estimators.compare import compare
 from varest.estimators.difference import gsj, hkt, rice, tong_wang
 from varest.estimators.estimate import estimate
 from varest.estimators.kernel import hall_marron, modified_msw, msw
@@ -29,6 +30,7 @@ __all__ = [
     "Risk",
     "VarestWarning",
     "asymptotics",
+    "compare",
     "difference_sequence",
     "estimate",
     "form_of",

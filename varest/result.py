@@ -117,34 +117,53 @@ class Result:
         return ConfidenceInterval(variance * low, variance * high)
 
     def plot(self, ax: Any = None) -> tuple[Axes, Axes, Axes]:
-        """Draw the data, the lag-k estimates and the local noise level, and return the three axes.
+        """Draw the data, the lag-k estimates and the local noise level; return the three axes.
 
         Parameters
         ----------
         ax : Axes or three Axes, optional
-            Where to draw. One Axes gives its place to the three panels; the default is a new figure.
+            Where to draw: one Axes gives its place to the panels. The default is a new figure.
         """
         from varest.plot import draw
 
         self._require_one_series("plot()")
         return draw(self, *self._parts[0], ax)
 
-    def __getitem__(self, column: Any) -> Result:
+    @property
+    def columns(self) -> Any:
+        """The labels of y's columns, or their numbers; None if y was one series."""
         source = self._source
-        if source.n_columns is None:
+        return (
+            range(source.n_columns) if source.labels is None and source.n_columns else source.labels
+        )
+
+    def split(self) -> list[Result]:
+        """Return a result for each series, in the order of the columns."""
+        if self._source.n_columns is None:
+            return [self]
+        source = self._source._replace(n_columns=None, labels=None)
+        origins = np.broadcast_to(source.y_origin, self._source.n_columns)
+        results = {}
+        for sample, fit in self._parts:
+            for row, series in enumerate(sample.split()):
+                fitted = None if fit.fitted is None else np.atleast_2d(fit.fitted)[row]
+                own = fit._replace(fitted=fitted, variance=np.atleast_1d(fit.variance)[row])
+                alone = series._replace(
+                    columns=0, source=source._replace(y_origin=origins[series.columns])
+                )
+                results[series.columns] = Result(self.method, [(alone, own)], self.automatic)
+        return [results[column] for column in range(len(results))]
+
+    def __getitem__(self, column: Any) -> Result:
+        if self.columns is None:
             raise TypeError("This result is for one series, so it has no columns to select.")
-        labels = source.labels
-        position = range(source.n_columns)[column] if labels is None else labels.get_loc(column)
-        if not isinstance(position, int):
-            raise KeyError(f"{column!r} must name exactly one column.")
-        sample, fit = next(part for part in self._parts if np.any(part[0].columns == position))
-        row = int(np.argmax(sample.columns == position)) if sample.y.ndim == 2 else ...
-        origin = np.broadcast_to(source.y_origin, source.n_columns)[position]
-        source = source._replace(n_columns=None, labels=None, y_origin=origin)
-        sample = sample._replace(y=sample.y[row], columns=0, source=source)
-        fitted = None if fit.fitted is None else fit.fitted[row]
-        fit = fit._replace(fitted=fitted, variance=np.asarray(fit.variance)[row])
-        return Result(self.method, [(sample, fit)], self.automatic)
+        return self._by_column[column]
+
+    @cached_property
+    def _by_column(self) -> Any:
+        if self._source.labels is None:
+            return self.split()
+        return dict(zip(self.columns, self.split(), strict=True))
 
     def __float__(self) -> float:
         self._require_one_series("float()")
@@ -227,8 +246,8 @@ def run(method: str, x: Any, y: Any, choose: Callable[[Sample], Fit], *, automat
         lowest = variance if sample.y.ndim == 1 else np.min(variance)
         if lowest < 0:
             warnings.warn(
-                f"{method} gave a negative variance, {lowest:.4g}: its signed weights overcorrected "
-                "for the mean function. Use fewer lags, a narrower bandwidth or varest.estimate.",
+                f"{method} gave a negative variance, {lowest:.4g}: its signed weights overcorrect "
+                "for the mean. Use fewer lags, a narrower bandwidth or varest.estimate.",
                 VarestWarning,
                 stacklevel=3,
             )

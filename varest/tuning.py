@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from varest import adaptive
 from varest._common import Array
 from varest.forms import Form
 from varest.forms.lags import LagForm
@@ -69,8 +70,6 @@ def choose_max_lag(sample: Sample, order: int, build: Callable[[int], LagForm]) 
 
 def _pilot(sample: Sample) -> tuple[Array, float]:
     """Return the fitted curve and variance, scaled so that fourth powers cannot overflow."""
-    from varest import adaptive
-
     fit = adaptive.fit(sample.x, sample.y)
     scale = float(np.ptp(sample.y)) or 1.0
     return (fit.fitted - fit.fitted[0]) / scale, float(fit.variance) / scale**2
