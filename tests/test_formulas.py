@@ -1,4 +1,4 @@
-"""Every estimator and option against the paper's formula, and every form against its dense matrix."""
+"""Each estimator and option against the paper's formula, and each form against its matrix."""
 
 import itertools
 

@@ -102,7 +102,7 @@ class Result:
     @property
     def standard_error(self) -> Any:
         """The standard deviation of the estimate, from the form and the errors' kurtosis."""
-        return abs(self.variance) * self._relative_error
+        return abs(self.variance) * self._relative_errors[0]
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
         """Return an interval for the variance that does not assume normal errors.
@@ -110,14 +110,16 @@ class Result:
         It allows for sampling error, not for bias: where the mean function leaks into an estimate,
         it moves the interval too. A negative estimate has no interval, and gives NaN.
         """
-        low, high = uncertainty.interval_factors(self._relative_error, confidence_level)
-        variance = self._gather(
-            lambda _, fit: np.where(np.less(fit.variance, 0), np.nan, fit.variance)
-        )
+        low, high = uncertainty.interval_factors(self._relative_errors[1], confidence_level)
+        variance = self.sd**2
         return ConfidenceInterval(variance * low, variance * high)
 
     def plot(self, ax: Any = None) -> tuple[Axes, Axes, Axes]:
         """Draw the data, the lag-k estimates and the local noise level; return the three axes.
+
+        Trust the estimate if the residuals' lag-k estimates and the local levels lie flat along it.
+        A climb from lag 1 means correlated errors or a missed signal; local levels that drift mean
+        unequal variances. The residuals are those of `estimate`, whichever estimator is shown.
 
         Parameters
         ----------
@@ -192,10 +194,11 @@ class Result:
         return self._parts[0][1]
 
     @cached_property
-    def _relative_error(self) -> Any:
-        return self._gather(
-            lambda sample, fit: uncertainty.relative_error(sample, fit.form, fit.fitted)
-        )
+    def _relative_errors(self) -> Any:
+        errors = np.empty((self._source.n_columns or 1, 2))
+        for sample, fit in self._parts:
+            errors[sample.columns] = uncertainty.relative_errors(sample, fit.form, fit.fitted)
+        return errors.T if self._source.n_columns else errors[0].tolist()
 
     def _gather(self, field: Callable[[Sample, Fit], Any], kind: type = float) -> Any:
         """Collect a field over the columns, in the shape and with the labels that y had."""

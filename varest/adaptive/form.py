@@ -27,21 +27,21 @@ class AdaptiveForm(Form):
     """A residual sum of squares over its degrees of freedom. Rows in no section have weight 0."""
 
     def __init__(self, x: Array, sections: list[Section], degrees_of_freedom: float) -> None:
-        self.x, self._sections, self._divisor = x, sections, degrees_of_freedom
+        self.x, self._sections, self.degrees_of_freedom = x, sections, degrees_of_freedom
 
     def value(self, y: Array) -> Array:
         """Return the estimate y'Dy for each series."""
         total = np.zeros(y.shape[:-1])
         for _, _, within, rest in self._split(y):
             total += dot(within, within) + dot(rest, rest)
-        return total / self._divisor
+        return total / self.degrees_of_freedom
 
     def apply(self, v: Array) -> Array:
         """Return Dv for each series."""
         product = np.zeros(v.shape)
         for rows, residuals, within, rest in self._split(v):
             product[..., rows] = within + residuals.sites.spread(residuals.shrink(rest))
-        return product / self._divisor
+        return product / self.degrees_of_freedom
 
     @cached_property
     def diagonal(self) -> Array:
@@ -50,11 +50,11 @@ class AdaptiveForm(Form):
         for rows, residuals in self._maps():
             count = residuals.sites.count
             diagonal[rows] = 1 - np.repeat(residuals.leverage() / count, count)
-        return diagonal / self._divisor
+        return diagonal / self.degrees_of_freedom
 
     def squared_norm(self, exact: bool = True) -> float:
         """Return tr(D^2), always exactly."""
-        return sum(residuals.squared_norm() for _, residuals in self._maps()) / self._divisor**2
+        return sum(residuals.squared_norm() for _, residuals in self._maps()) / self.degrees_of_freedom**2
 
     def _maps(self) -> Iterator[tuple[slice | Indices, Residuals]]:
         for rows, pieces, frequencies in self._sections:

@@ -78,7 +78,8 @@ def hkt(
 ) -> Result:
     r"""Estimate the variance with a difference sequence (Hall, Kay and Titterington), equation (4).
 
-    .. math:: \hat\sigma^2_{HKT} = \frac{1}{n-r} \sum_{i=1}^{n-r} \Big(\sum_{j=0}^r d_j Y_{i+j}\Big)^2
+    .. math:: \hat\sigma^2_{HKT} = \frac{1}{n-r} \sum_{i=1}^{n-r}
+        \Big(\sum_{j=0}^r d_j Y_{i+j}\Big)^2
 
     The optimal sequence has the least variance, but more bias than Rice's estimator. The ordinary
     one removes a polynomial of degree r - 1 from equally spaced data.

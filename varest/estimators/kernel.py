@@ -56,9 +56,9 @@ def msw(
             alone = np.count_nonzero(windows.stop - windows.start == 1)
             if alone:
                 raise UnusableWeights(
-                    f"bandwidth leaves {alone} of the points without a neighbour, so the weights (7) "
-                    f"are undefined. Use more than {_spoken(sample, _nearest(sample.x).max())}, "
-                    "or modified_msw."
+                    f"bandwidth leaves {alone} of the points without a neighbour, so the weights "
+                    f"(7) are undefined. Use more than {_spoken(sample, _nearest(sample.x).max())},"
+                    " or modified_msw."
                 )
             density = windows.sums([(1.0, shape.coefficients)])
             return PairForm(sample.x, KernelWeights(windows, [(1 / density, shape.coefficients)]))
@@ -208,9 +208,9 @@ def _with_bandwidth(
     if np.all(windows.stop - windows.start == 1):
         nearest = _nearest(sample.x)
         raise ValueError(
-            "bandwidth leaves every point without a neighbour. It is in the units of x: the closest "
-            f"pair needs more than {_spoken(sample, nearest.min())}, and all points have a neighbour "
-            f"with more than {_spoken(sample, nearest.max())}."
+            "bandwidth leaves every point without a neighbour. It is in the units of x: the "
+            f"closest pair needs more than {_spoken(sample, nearest.min())}, and all points have "
+            f"a neighbour with more than {_spoken(sample, nearest.max())}."
         )
     return sample.source.given_length(width), build(windows)
 

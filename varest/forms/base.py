@@ -66,8 +66,8 @@ class Form(ABC):
         n = self.n
         if n > LARGEST_MATRIX:
             raise ValueError(
-                f"The matrix is too large to build: n = {n:,} would take {8e-9 * n * n:,.1f} GB, and "
-                f"the limit is n = {LARGEST_MATRIX:,}. risk(), apply() and value() do not need it."
+                f"The matrix is too large to build: n = {n:,} would take {8e-9 * n * n:,.1f} GB. "
+                f"The limit is n = {LARGEST_MATRIX:,}; risk(), apply() and value() have none."
             )
         matrix = np.empty((n, n))
         step = BATCH // n
