@@ -131,6 +131,7 @@ def test_the_printed_theorem_3_3_is_efficient_and_has_no_boundary_term():
         (lambda: asymptotics.c4(lambda x: 4 * x - 1), "f must be a density"),
         (lambda: asymptotics.equidistant(np.exp, kurtosis=1), "kurtosis must exceed 1"),
         (lambda: asymptotics.equidistant(np.exp, boundary="wrap"), "boundary must be one of"),
+        (lambda: asymptotics.c4(ramp, "uniform"), "kernel must come from"),
         (lambda: asymptotics.row_sum_profile(-1), "at least 0"),
         (lambda: asymptotics.equidistant(np.ones_like, printed=True).optimal_bandwidth(9), "No "),
     ],

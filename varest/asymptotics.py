@@ -12,7 +12,6 @@ from math import comb, factorial
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from varest import kernels
 from varest._common import Array, one_of, positive_number
@@ -108,7 +107,7 @@ def equidistant(
     >>> round(corrected.relative_error(10**6, h) / paper.relative_error(10**6, h), 1)
     2.2
     """
-    one_of("boundary", boundary, BOUNDARIES)
+    _check(kernel, boundary)
     paper = Expansion(kernel.order, c1(g, kernel), c2(kernel, sigma=sigma), _bound(sigma, kurtosis))
     return paper if printed else _with_boundary(paper, g, np.ones_like, kernel, boundary)
 
@@ -128,7 +127,7 @@ def random_design(
     The risk is averaged over designs. The other arguments are those of `equidistant`;
     ``printed=True`` also takes the paper's C3 and C4, and an efficiency factor of 1.
     """
-    one_of("boundary", boundary, BOUNDARIES)
+    _check(kernel, boundary)
     expansion = Expansion(
         kernel.order,
         c3(g, f, kernel, printed=printed),
@@ -145,6 +144,7 @@ def c1(g: Function, kernel: Kernel = EPANECHNIKOV) -> float:
 
 def c2(kernel: Kernel = EPANECHNIKOV, *, sigma: float = 1) -> float:
     """Return C2 = 2 sigma^4 ||K||^2."""
+    _check(kernel)
     return 2 * positive_number("sigma", sigma) ** 4 * kernel.squared_norm
 
 
@@ -154,6 +154,7 @@ def c3(g: Function, f: Function, kernel: Kernel = EPANECHNIKOV, *, printed: bool
     The integrand is f {(g^2 f)^(r) - 2 g (g f)^(r) + g^2 f^(r)}.
     The paper's is (g^2 f)^(r) - 2 g (g f)^(r) + f^(r).
     """
+    _check(kernel)
     mean, density, r = _series("g", g), _density(f), kernel.order
     # Leibniz's rule, less the terms that cancel: g itself drops out, and any offset with it.
     core = sum(
@@ -174,8 +175,9 @@ def c4(
     printed: bool = False,
 ) -> float:
     """Return C4 = (2 sigma^4 + var(e^2)) ||K||^2 / ||f||^2. The paper leaves out var(e^2)."""
+    cross_products = c2(kernel, sigma=sigma)
     random_row_sums = 0 if printed else _bound(sigma, kurtosis) * kernel.squared_norm
-    return (c2(kernel, sigma=sigma) + random_row_sums) / _integral(_density(f) ** 2)
+    return (cross_products + random_row_sums) / _integral(_density(f) ** 2)
 
 
 def efficiency_factor(f: Function) -> float:
@@ -201,7 +203,7 @@ def boundary_constant(kernel: Kernel = EPANECHNIKOV, boundary: str = "kernel") -
 
 def row_sum_profile(t: Any, kernel: Kernel = EPANECHNIKOV, boundary: str = "kernel") -> Array:
     """Return the limit of n D_ii on an equidistant design, t >= 0 bandwidths from an end."""
-    one_of("boundary", boundary, BOUNDARIES)
+    _check(kernel, boundary)
     t = np.asarray(t, dtype=np.float64)
     if not np.all(t >= 0):
         raise ValueError("t is a distance from the end, in bandwidths: it must be at least 0.")
@@ -251,6 +253,12 @@ def _quadrature(lower: Any, upper: Any) -> tuple[Array, Array]:
     return np.asarray(lower)[..., None] + half * (nodes + 1), half * weights
 
 
+def _check(kernel: Kernel, boundary: str = "kernel") -> None:
+    if not isinstance(kernel, Kernel):
+        raise TypeError(f"kernel must come from varest.kernel(name, order); got {kernel!r}.")
+    one_of("boundary", boundary, BOUNDARIES)
+
+
 def _bound(sigma: float, kurtosis: float) -> float:
     if positive_number("kurtosis", kurtosis) <= 1:
         raise ValueError(f"kurtosis must exceed 1 (it is 3 for normal errors); got {kurtosis}.")
@@ -259,6 +267,8 @@ def _bound(sigma: float, kurtosis: float) -> float:
 
 def _series(name: str, function: Function) -> np.polynomial.Chebyshev:
     """Expand a function on [0, 1] to rounding error, so that calculus on it is exact."""
+    from scipy.fft import dct
+
     if not callable(function):
         raise TypeError(f"{name} must be a function on [0, 1], such as np.exp; got {function!r}.")
     size = 2048
@@ -266,7 +276,7 @@ def _series(name: str, function: Function) -> np.polynomial.Chebyshev:
     values = np.broadcast_to(function(x), size).astype(np.float64)
     if not np.isfinite(values).all():
         raise ValueError(f"{name} must be finite on [0, 1].")
-    coefficients = scipy.fft.dct(values) / size
+    coefficients = dct(values) / size
     coefficients[0] /= 2
     series = np.polynomial.Chebyshev(coefficients, (0, 1)).trim(1e-14 * np.abs(values).max())
     if series.degree() > size // 2:
