@@ -240,6 +240,7 @@ def test_bad_input_is_named(call, x, y, error, message):
         ("tong_wang", {"max_lag": 30, "order": 2}, "needs at least 61"),
         ("msw", {"bandwidth": 2.5}, "without a neighbour.*more than 3,"),
         ("modified_msw", {"order": 3}, "order must be even"),
+        ("modified_msw", {"order": 14}, "order must be at most 12"),
         ("modified_msw", {"boundary": "wrap"}, "'kernel', 'none', 'reflect'"),
         ("modified_msw", {"bandwidth": 500, "boundary": "reflect"}, "at most the design's length"),
         ("modified_msw", {"bandwidth": 1.5, "balance": True}, "wider bandwidth"),
@@ -307,8 +308,8 @@ def test_compare_has_a_row_for_each_estimator():
     assert_allclose(several.loc["b"].sd, 2 * table.sd, rtol=1e-6)
 
 
-def test_a_first_call_loads_neither_pandas_nor_matplotlib():
+def test_a_first_call_needs_numpy_alone():
     code = "import sys, varest; varest.gsj([1, 4, 2, 8]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "varest" in loaded
-    assert not {"pandas", "matplotlib", "scipy.linalg", "varest.companion"} & set(loaded)
+    assert not {"pandas", "matplotlib", "scipy", "varest.companion"} & set(loaded)

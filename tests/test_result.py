@@ -66,6 +66,24 @@ def test_automatic_tuning_has_nearly_the_least_risk(name, cycles):
     assert f"{option}=" in repr(result)
 
 
+def test_a_remote_point_does_not_force_a_wide_bandwidth_on_msw():
+    rng = np.random.default_rng(7)
+    x = np.append(rng.random(300), 40)
+    y = 3 * np.sin(6 * x) + rng.standard_normal(301)
+    result = varest.msw(x, y)
+    assert result.tuning["left_out"] == 1
+    expected = oracles.msw(x[:-1], y[:-1], result.tuning["bandwidth"])
+    assert result.variance == pytest.approx(expected, rel=1e-9)
+    assert varest.msw(x[:-1], y[:-1]).tuning["left_out"] == 0
+
+
+@pytest.mark.parametrize("name", ["tong_wang", "hall_marron"])
+def test_automatic_tuning_sees_one_jump_in_a_long_series(name):
+    g = 60.0 * (np.arange(30_000) > 11_111)
+    result = getattr(varest, name)(g + np.random.default_rng(8).standard_normal(len(g)))
+    assert abs(result.form.risk(g).bias) < varest.form_of(varest.rice, range(len(g))).risk(g).bias
+
+
 def test_the_fitted_curve_follows_the_callers_rows():
     rng = np.random.default_rng(5)
     x, y = rng.random(40), pd.Series(rng.random(40), index=rng.permutation(40))

@@ -1,4 +1,4 @@
-"""Polynomial kernels on [-1, 1] of any even order, and their boundary versions."""
+"""Polynomial kernels on [-1, 1] of even order, and their boundary versions."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from varest._common import Array, one_of, whole_number
 
 # Each second-order kernel is proportional to (1 - u^2) to this power.
 POWERS = {"uniform": 0, "epanechnikov": 1, "biweight": 2, "triweight": 3}
+# Results are good to 1e-9 up to order 8. Each step beyond costs a boundary kernel two digits.
+HIGHEST_ORDER = 12
 
 
 class Kernel(NamedTuple):
@@ -68,6 +70,10 @@ def kernel(name: str = "epanechnikov", order: int = 2) -> Kernel:
         raise ValueError(
             f"order must be even (2, 4, 6, ...), as kernels are symmetric; got {order}."
         )
+    if order > HIGHEST_ORDER:
+        raise ValueError(
+            f"order must be at most {HIGHEST_ORDER}, or rounding swamps the kernel; got {order}."
+        )
     return _kernel(name, int(order))
 
 
@@ -86,7 +92,7 @@ def evaluate(coefficients: Array, u: Array | float) -> Array:
     """Evaluate a polynomial given in increasing powers, keeping its precision near u = -1 and 1."""
     even, odd = coefficients[::2].cumsum(), coefficients[1::2].cumsum()
     if len(coefficients) < 3 or abs(even[-1]) + abs(odd[-1]) > 1e-14 * np.abs(coefficients).sum():
-        return np.polyval(coefficients[::-1], u)
+        return np.asarray(np.polyval(coefficients[::-1], u))
     quotient = np.empty(len(coefficients) - 2)  # after dividing by 1 - u^2
     quotient[::2], quotient[1::2] = even[:-1], odd[:-1]
     return (1 - u) * (1 + u) * evaluate(quotient, u)

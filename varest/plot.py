@@ -75,7 +75,7 @@ def _draw_lags(ax: Axes, sample: Sample, residuals: Array, variances: Array) -> 
     """Independent errors give a level row of residual estimates; g makes those of y climb."""
     lags = np.arange(1, min(MOST_LAGS, max(len(sample.x) // 3, 1)) + 1)
     kept = variances > 0
-    of_y = [rice(sample.x, sample.y, lag=lag).variance for lag in lags]
+    of_y = [rice(sample.x, sample.y, lag=lag).variance for lag in lags.tolist()]
     scaled = residuals[kept] / np.sqrt(variances[kept].mean())
     of_residuals = [rice(sample.x[kept], scaled, lag=k).variance for k in lags[lags < len(scaled)]]
     ax.plot(lags[: len(of_residuals)], of_residuals, "o-", color=ORANGE, ms=3, label="residuals")

@@ -52,7 +52,7 @@ class Result:
     @property
     def variance(self) -> Any:
         """The estimate of the error variance."""
-        return self._gather(lambda _, fit: fit.variance)
+        return self._gather([fit.variance for _, fit in self._parts])
 
     @property
     def sd(self) -> Any:
@@ -63,7 +63,7 @@ class Result:
     @property
     def n(self) -> Any:
         """The number of points used."""
-        return self._gather(lambda sample, _: len(sample.x), int)
+        return self._gather([len(sample.x) for sample, _ in self._parts], int)
 
     @property
     def n_missing(self) -> Any:
@@ -73,12 +73,15 @@ class Result:
     @property
     def tuning(self) -> dict[str, Any]:
         """The options used, by name. A value that differs between columns is given for each."""
-        return {name: self._shared(lambda fit, k=name: fit.tuning[k]) for name in self._fit.tuning}
+        return {
+            name: self._shared([fit.tuning[name] for _, fit in self._parts])
+            for name in self._fit.tuning
+        }
 
     @property
     def form(self) -> Any:
         """The `Form` on the sorted x; one for each column if their gaps or tunings differ."""
-        return self._shared(lambda fit: fit.form)
+        return self._shared([fit.form for _, fit in self._parts])
 
     @property
     def fitted(self) -> Any:
@@ -149,7 +152,7 @@ class Result:
         for sample, fit in self._parts:
             for row, series in enumerate(sample.split()):
                 fitted = None if fit.fitted is None else np.atleast_2d(fit.fitted)[row]
-                own = fit._replace(fitted=fitted, variance=np.atleast_1d(fit.variance)[row])
+                own = fit._replace(fitted=fitted, variance=np.ravel(np.array(fit.variance))[row])
                 alone = series._replace(
                     columns=0, source=source._replace(y_origin=origins[series.columns])
                 )
@@ -200,26 +203,25 @@ class Result:
             errors[sample.columns] = uncertainty.relative_errors(sample, fit.form, fit.fitted)
         return errors.T if self._source.n_columns else errors[0].tolist()
 
-    def _gather(self, field: Callable[[Sample, Fit], Any], kind: type = float) -> Any:
-        """Collect a field over the columns, in the shape and with the labels that y had."""
+    def _gather(self, by_part: list[Any], kind: type = float) -> Any:
+        """Spread a field over the columns, in the shape and with the labels that y had."""
         if self._source.n_columns is None:
-            return kind(field(*self._parts[0]))
+            return kind(by_part[0])
         values: Any = np.empty(self._source.n_columns, kind)
-        for sample, fit in self._parts:
-            values[sample.columns] = field(sample, fit)
+        for (sample, _), value in zip(self._parts, by_part, strict=True):
+            values[sample.columns] = value
         if self._source.labels is None:
             return values
         import pandas as pd
 
         return pd.Series(values, self._source.labels)
 
-    def _shared(self, field: Callable[[Fit], Any]) -> Any:
+    def _shared(self, by_part: list[Any]) -> Any:
         """Return a field that all columns have in common, or else one value for each."""
-        first, *others = (field(fit) for _, fit in self._parts)
+        first, *others = by_part
         if all(other == first for other in others):
             return first
-        kind = type(first) if isinstance(first, int | float) else object
-        return self._gather(lambda _, fit: field(fit), kind)
+        return self._gather(by_part, type(first) if isinstance(first, int | float) else object)
 
     def _require_one_series(self, action: str) -> None:
         if self._source.n_columns:

@@ -1,13 +1,13 @@
 """Choose a bandwidth or a number of lags by estimated risk.
 
-The fit behind `estimate` stands in for g and sigma. A candidate's bias is then exactly its form's
-value on that curve, as in (22), and its variance is that of normal errors.
+The fit behind `estimate` stands in for g and sigma. A candidate's bias is then its form's value on
+that curve, as in (22), and its variance is that of normal errors.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,17 +23,31 @@ from varest.sample import Sample
 # Windows of more than about 4 sqrt(n) points lose more at the two ends than they gain elsewhere,
 # even when g is flat: Tong and Wang's best number of lags is sqrt(14 n).
 WIDEST = 14**0.5
+LONG_SERIES = 20_000
 
 KernelForm = TypeVar("KernelForm", bound=Form)
 
 
+class _Pilot(NamedTuple):
+    """A form's bias is estimated by its value on `series`, less `offset`."""
+
+    series: Array
+    offset: float
+    variance: float
+
+
 def choose_bandwidth(
-    sample: Sample, kernel: Kernel, build: Callable[[Windows], KernelForm], narrowest: float = 0
+    sample: Sample, kernel: Kernel, build: Callable[[Windows], KernelForm], preferred: float = 0
 ) -> tuple[float, KernelForm]:
-    """Halve the bandwidth until the variance alone exceeds the best risk so far."""
-    curve, variance = _pilot(sample)
+    """Halve the bandwidth until the variance alone exceeds the best risk so far.
+
+    It goes below `preferred` only to escape a bias of more than two standard errors.
+    """
+    series, offset, variance = _pilot(sample)
     best, least = None, np.inf
-    for bandwidth in _bandwidths(sample.x, narrowest):
+    for bandwidth in _bandwidths(sample.x, preferred):
+        if bandwidth < preferred and least <= 4 * 2 * variance**2 / len(series):
+            break
         windows = kernel_windows(sample.x, bandwidth, kernel)
         pairs = int((windows.stop - windows.start - 1).sum())
         if not pairs:
@@ -45,7 +59,7 @@ def choose_bandwidth(
             form = build(windows)
         except UnusableWeights:
             continue
-        risk = spread + float(form.value(curve)) ** 2
+        risk = spread + (float(form.value(series)) - offset) ** 2
         if risk < least:
             best, least = (bandwidth, form), risk
     if best is None:  # the widest window is the likeliest to work, or to say why none does
@@ -56,34 +70,42 @@ def choose_bandwidth(
 
 def choose_max_lag(sample: Sample, order: int, build: Callable[[int], LagForm]) -> int:
     """Try numbers of lags from 2 upwards, in steps of a quarter."""
-    curve, variance = _pilot(sample)
-    n = len(curve)
+    series, offset, variance = _pilot(sample, ordered=True)
+    n = len(series)
     most = max(2, min(int(WIDEST * n**0.5), n // 2) // order)
-    sums = build(most).lag_sums(curve)
+    sums = build(most).lag_sums(series)
 
     def risk(max_lag: int) -> float:
         form = build(max_lag)
-        return float(sums[:max_lag] @ form.weights) ** 2 + 2 * variance**2 * form.squared_norm()
+        bias = float(sums[:max_lag] @ form.weights) - offset
+        return bias**2 + 2 * variance**2 * form.squared_norm()
 
     return min(sorted({round(lags) for lags in _ladder(2, most, 1.25)}), key=risk)
 
 
-def _pilot(sample: Sample) -> tuple[Array, float]:
-    """Return the fitted curve and variance, scaled so that fourth powers cannot overflow."""
+def _pilot(sample: Sample, ordered: bool = False) -> _Pilot:
+    """Fit the mean, in units of y's range so that fourth powers cannot overflow."""
     fit = adaptive.fit(sample.x, sample.y)
     scale = float(np.ptp(sample.y)) or 1.0
-    return (fit.fitted - fit.fitted[0]) / scale, float(fit.variance) / scale**2
+    variance = fit.variance / scale**2
+    # The curve carries a little noise, which on a long series would outweigh the bias to be found.
+    # There a candidate's distance from the fit's own estimate measures it better, unless that
+    # distance depends on the order of tied rows.
+    if len(sample.x) > LONG_SERIES and (sample.distinct or not ordered):
+        return _Pilot((sample.y - sample.y[0]) / scale, variance, variance)
+    return _Pilot((fit.fitted - fit.fitted[0]) / scale, 0.0, variance)
 
 
-def _bandwidths(x: Array, narrowest: float) -> list[float]:
+def _bandwidths(x: Array, preferred: float) -> list[float]:
     """List the candidates, widest first. They depend on x only through its spacing."""
     gaps = np.diff(x)
     spacing = float(np.median(gaps[gaps > 0]))
-    nearest = max(1.5 * spacing, narrowest)
-    widest = max(nearest, min(0.5, WIDEST / len(x) ** 0.5) * float(x[-1] - x[0]))
+    nearest = 1.5 * spacing
+    middle = max(nearest, preferred)
+    widest = max(middle, min(0.5, WIDEST / len(x) ** 0.5) * float(x[-1] - x[0]))
     # Below the usual spacing only ties and close pairs count, which suits a steep mean function.
-    closer = [h for h in (0.7 * spacing, 0.2 * spacing) if h > narrowest]
-    return _ladder(nearest, widest, 2)[::-1] + closer
+    closest = [0.2 * spacing, 0.7 * spacing]
+    return [*closest, *_ladder(nearest, middle, 2)[:-1], *_ladder(middle, widest, 2)][::-1]
 
 
 def _ladder(low: float, high: float, ratio: float) -> list[float]:

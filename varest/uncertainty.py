@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import scipy
 
 from varest import adaptive
 from varest._common import Array, dot, positive_number
@@ -39,11 +38,13 @@ def relative_errors(sample: Sample, form: Form, fitted: Array | None) -> Array:
 
 def interval_factors(relative_error: Any, confidence_level: float) -> tuple[Any, Any]:
     """Return the multiples of the estimate at which its interval ends."""
+    from scipy.special import chdtri
+
     if positive_number("confidence_level", confidence_level) >= 1:
         raise ValueError(f"confidence_level must lie between 0 and 1; got {confidence_level}.")
     # Satterthwaite: a chi-squared variable with the estimate's mean and variance.
     degrees, tail = 2 / relative_error**2, (1 - confidence_level) / 2
-    low, high = (degrees / scipy.special.chdtri(degrees, p) for p in (tail, 1 - tail))
+    low, high = (degrees / chdtri(degrees, p) for p in (tail, 1 - tail))
     return (float(low), float(high)) if np.ndim(low) == 0 else (low, high)
 
 

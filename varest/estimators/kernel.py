@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy
 
 from varest import kernels
 from varest._common import Array, one_of
@@ -38,7 +37,8 @@ def msw(
         \frac12 \Big(\frac{1}{\hat f_i} + \frac{1}{\hat f_j}\Big) K_h(x_i - x_j)
 
     The weights (7) divide by the design density, so the estimator is efficient on any design, but
-    every point needs a neighbour within the bandwidth.
+    every point needs a neighbour within the bandwidth. If reaching a few remote points would
+    bias the estimate, the automatic choice leaves them out; ``result.tuning`` counts them.
 
     Parameters
     ----------
@@ -53,20 +53,23 @@ def msw(
 
     def choose(sample: Sample) -> Fit:
         def build(windows: Windows) -> PairForm:
-            alone = np.count_nonzero(windows.stop - windows.start == 1)
-            if alone:
+            joined = windows.stop - windows.start > 1
+            if bandwidth is not None and not joined.all():
                 raise UnusableWeights(
-                    f"bandwidth leaves {alone} of the points without a neighbour, so the weights "
-                    f"(7) are undefined. Use more than {_spoken(sample, _nearest(sample.x).max())},"
-                    " or modified_msw."
+                    f"bandwidth leaves {np.sum(~joined)} of the points without a neighbour, so the "
+                    "weights (7) are undefined. Use more than "
+                    f"{_spoken(sample, _nearest(sample.x).max())}, or modified_msw."
                 )
             density = windows.sums([(1.0, shape.coefficients)])
-            return PairForm(sample.x, KernelWeights(windows, [(1 / density, shape.coefficients)]))
+            shares = np.divide(1, density, out=np.zeros_like(density), where=joined)
+            weights = KernelWeights(windows, [(shares, shape.coefficients)])
+            return PairForm(sample.x, weights, total=float(joined.sum()))
 
         sample.require(2, "msw")
-        narrowest = 1.01 * _nearest(sample.x).max() if bandwidth is None else 0
-        used, form = _with_bandwidth(sample, bandwidth, shape, build, narrowest)
-        return Fit(form, {"bandwidth": used, "kernel": kernel})
+        enough = 1.01 * _nearest(sample.x).max() if bandwidth is None else 0
+        used, form = _with_bandwidth(sample, bandwidth, shape, build, enough)
+        left_out = len(sample.x) - int(form.total)
+        return Fit(form, {"bandwidth": used, "kernel": kernel, "left_out": left_out})
 
     return run("msw", x, y, choose, automatic=bandwidth is None)
 
@@ -99,7 +102,7 @@ def modified_msw(
     kernel : {"epanechnikov", "uniform", "biweight", "triweight"}
         The kernel's family.
     order : int
-        The kernel's order, an even number. Above 2 the estimate can be negative.
+        The kernel's order: 2, 4, ..., 12. Above 2 the estimate can be negative.
     boundary : {"kernel", "none", "reflect"}
         Where a window passes an end of the design: use the local-polynomial boundary kernel, cut
         the kernel off, or fold it back. The ends lie half a mean spacing beyond the extreme x.
@@ -163,7 +166,7 @@ def hall_marron(
     kernel : {"epanechnikov", "uniform", "biweight", "triweight"}
         The kernel's family.
     order : int
-        The kernel's order, an even number.
+        The kernel's order: 2, 4, ..., 12.
     degree : {0, 1}
         Fit a local constant (Nadaraya-Watson), as printed, or a local line, which has far less
         bias at the ends and on an uneven design. The line needs a kernel of order 2.
@@ -193,7 +196,7 @@ def _with_bandwidth(
     bandwidth: Any,
     kernel: kernels.Kernel,
     build: Callable[[Windows], KernelForm],
-    narrowest: float = 0,
+    preferred: float = 0,
 ) -> tuple[Any, KernelForm]:
     """Build the form at the given or the chosen bandwidth, and report that in the units of x."""
     if sample.x[0] == sample.x[-1]:
@@ -201,7 +204,7 @@ def _with_bandwidth(
             "x has one value, so a kernel has nothing to weight; use rice or estimate."
         )
     if bandwidth is None:
-        width, form = choose_bandwidth(sample, kernel, build, narrowest)
+        width, form = choose_bandwidth(sample, kernel, build, preferred)
         return sample.source.given_length(width), form
     width = sample.source.length("bandwidth", bandwidth)
     windows = kernel_windows(sample.x, width, kernel)
@@ -236,6 +239,8 @@ def _kernel_weights(
 
 def _own_weights(sample: Sample, weights: Any) -> Weights:
     """Put the caller's matrix in the order of the sample."""
+    import scipy.sparse
+
     if not scipy.sparse.issparse(weights):
         weights = to_column("weights", weights, times=False).values
     n = sample.source.n_rows

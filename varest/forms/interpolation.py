@@ -36,8 +36,8 @@ class InterpolationForm(OrderedForm):
         for rows, stretch in row_blocks(v, 2):
             share = self._shares(rows)
             scaled = _misfits(stretch, share) / (2 * (self.n - 2) * _half_norms(share))
-            for a, coefficient in enumerate((1 - share, -1, share)):
-                product[..., rows.start + a : rows.stop + a] += coefficient * scaled
+            for a, part in enumerate([(1 - share) * scaled, -scaled, share * scaled]):
+                product[..., rows.start + a : rows.stop + a] += part
         return product
 
     @property

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
-import scipy
 
 from varest._common import Array, Indices, blocks, dot, row_blocks
 from varest.forms.ties import OrderedForm
@@ -45,10 +45,12 @@ class LagForm(OrderedForm):
         reach = self.reach
         if len(self.lags) <= FEW_LAGS or self.n <= 4 * reach:
             return self._apply_directly(v)
+        from scipy.signal import oaconvolve
+
         # Away from the ends every row of D is the same filter.
         half = self._interior_row
         row = np.concatenate([half[:0:-1], half]).reshape((1,) * (v.ndim - 1) + (-1,))
-        middle = scipy.signal.oaconvolve(v - v[..., :1], row, mode="valid", axes=-1)
+        middle = oaconvolve(v - v[..., :1], row, mode="valid", axes=-1)
         head = self._apply_directly(v[..., : 2 * reach])[..., :reach]
         tail = self._apply_directly(v[..., -2 * reach :])[..., reach:]
         return np.concatenate([head, middle, tail], axis=-1)
@@ -67,18 +69,18 @@ class LagForm(OrderedForm):
     def spread_weights(self, starts: Indices, sizes: Indices) -> Array:
         # Away from the ends all rows are alike, so a group's weight depends on its size alone.
         size = np.arange(1, sizes.max() + 1)
-        row = np.pad(self._interior_row, (0, len(size)))[: len(size)]
+        row = np.concatenate([self._interior_row, 0 * size])[: len(size)]
         by_size = row[0] * size - (2 * row.cumsum() - row[0]).cumsum() / size
         weights = by_size.take(sizes - 1)
         head = starts.searchsorted(self.reach)
         tail = max(head, starts.searchsorted(self.n - self.reach, "right") - 1)
-        ends = np.r_[:head, tail : len(starts)]
+        ends = np.concatenate([np.arange(head), np.arange(tail, len(starts))])
         weights[ends] = self._end_spread_weights(starts[ends], sizes[ends])
         return weights
 
     def _end_spread_weights(self, starts: Indices, sizes: Indices) -> Array:
         """Add up, run by run, the entries of D that lie within each group's block."""
-        bounds = np.column_stack([starts, starts + sizes]).ravel()[:-1]  # the last ends with D
+        bounds = np.array([starts, starts + sizes]).T.ravel()[:-1]  # the last ends with D
         weights = np.add.reduceat(self.diagonal, bounds)[::2] * (1 - 1 / sizes)
         near = slice(*self._segments[0].searchsorted([1, sizes.max()]))
         offsets, firsts, stops, entries = (part[near] for part in self._segments)
@@ -98,18 +100,18 @@ class LagForm(OrderedForm):
     def _staircase(self) -> tuple[Indices, Array]:
         """The diagonals of D laid end to end, as a step function: its jumps, and levels between."""
         offsets, starts, stops, entries = self._segments
-        places = np.concatenate([starts, stops]) + np.tile(offsets, 2) * (self.n + 1)
+        places = (np.array([starts, stops]) + offsets * (self.n + 1)).ravel()
         order = np.argsort(places)
         return places[order], np.concatenate([entries, -entries])[order].cumsum()[:-1]
 
     @cached_property
     def _segments(self) -> tuple[Indices, Indices, Indices, Array]:
         """D's upper triangle as a sum of runs: `entry` at (i, i + offset), start <= i < stop."""
-        a, b = np.triu_indices(self.order + 1)
-        offsets = np.outer(self.lags, b - a).ravel()
-        starts = np.outer(self.lags, a).ravel()
-        stops = self.n - np.outer(self.lags, self.order - a).ravel()
-        entries = np.outer(self.weights, self.sequence[a] * self.sequence[b]).ravel()
+        a, b = np.array(list(combinations_with_replacement(range(self.order + 1), 2))).T
+        lags = self.lags[:, None]
+        offsets, starts = (lags * (b - a)).ravel(), (lags * a).ravel()
+        stops = self.n - (lags * (self.order - a)).ravel()
+        entries = (self.weights[:, None] * (self.sequence[a] * self.sequence[b])).ravel()
         order = np.argsort(offsets, kind="stable")
         return offsets[order], starts[order], stops[order], entries[order]
 

@@ -17,15 +17,17 @@ class PairForm(Form):
     The sum sees only (w_ij + w_ji) / 2, so D is built from those symmetrised weights.
     """
 
-    def __init__(self, x: Array, weights: Weights) -> None:
+    def __init__(self, x: Array, weights: Weights, total: float | None = None) -> None:
         self.x, self.weights = x, weights
-        sums = weights.row_sums()
+        if total is None:
+            sums = weights.row_sums()
+            total = sums.sum()
+            if abs(total) <= 1e-12 * np.abs(sums).sum():
+                raise UnusableWeights(
+                    "weights add up to zero off the diagonal; W in (10) must not."
+                )
         #: W of equation (10), for the weights as they are held (a kernel's lack the factor 1 / h).
-        self.total = float(sums.sum())
-        if abs(self.total) <= 1e-12 * np.abs(sums).sum():
-            raise UnusableWeights(
-                "The weights add up to zero off the diagonal; W in (10) must not."
-            )
+        self.total = float(total)
 
     def value(self, y: Array) -> Array:
         return self.weights.row_sums(y, 2).sum(axis=-1) / (2 * self.total)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, count
 from math import comb
 from typing import Any, Protocol
 
 import numpy as np
-import scipy
 
 from varest._common import Array, blocks, dot
 from varest.forms.windows import Factor, Term, Windows, pair_sums
@@ -124,11 +123,11 @@ class ReflectedWeights:
 
 
 class ListedWeights:
-    """The entries of any dense or sparse matrix, symmetrised, without its diagonal."""
+    """The entries of a sparse matrix, symmetrised, without its diagonal."""
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix = scipy.sparse.triu(matrix + matrix.T, 1, "coo") / 2
-        self.matrix = (self.matrix + self.matrix.T).tocoo()
+        self.matrix = ((matrix + matrix.T) / 2).tocoo()
+        self.matrix.data[self.matrix.row == self.matrix.col] = 0
 
     def row_sums(self, v: Array | None = None, power: int = 0) -> Array:
         matrix = self.matrix
@@ -167,17 +166,21 @@ def boundary_terms(
 
 
 def balanced(weights: Weights) -> Weights:
-    """Scale rows and columns alike until all row sums are equal: Sinkhorn's iteration."""
+    """Scale rows and columns alike until all rows that have weights have equal sums (Sinkhorn)."""
     sums = weights.symmetric_sums()
-    scale = np.ones(len(sums))
-    for _ in range(500):
-        if not np.all(sums > 0):
+    joined, scale = sums != 0, np.ones(len(sums))
+    sums = sums[joined]
+    for step in count():
+        if not (len(sums) and sums.min() > 0):
             break
-        scale *= sums**-0.6  # a power of 1 oscillates, and the usual 1/2 converges more slowly
+        scale[joined] *= sums**-0.6  # 1 oscillates, and the usual 1/2 converges more slowly
         scaled = weights.scaled(scale)
-        sums = scaled.symmetric_sums()
-        if np.ptp(sums) < 1e-10 * sums.mean():
+        sums = scaled.symmetric_sums()[joined]
+        imbalance = np.ptp(sums) / sums.max()
+        if imbalance < 1e-10:
             return scaled
+        if not imbalance < 2 * 0.97**step:  # it converges geometrically if a solution exists
+            break
     raise UnusableWeights(
         "balance=True failed: no scaling gave these weights equal row sums. Each point needs "
         "several neighbours of positive weight; try a wider bandwidth, order=2 or boundary='none'."

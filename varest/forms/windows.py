@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from varest._common import CACHE, Array, Indices, blocks
 from varest.kernels import evaluate
@@ -49,7 +50,7 @@ class Windows:
         sums = np.zeros(n if v is None else v.shape)
         degree = max(len(polynomial) for _, polynomial in terms) - 1
         lonely, i, j = self._lonely
-        crowded = right * ~lonely if len(i) else right
+        crowded: Factor = np.where(lonely, 0.0, right) if len(i) else right
         for cells in self._cells(degree):
             rows = slice(cells[0], cells[-1])
             coefficients = _coefficients(terms, rows)
@@ -67,11 +68,11 @@ class Windows:
             sums[..., lonely] = 0
             u = (self.x[j] - self.x[i]) / self.bandwidth
             weights = sum(_at(left, i) * evaluate(polynomial, u) for left, polynomial in terms)
-            sums += pair_sums(n, i, j, weights * _at(right, j), v, power)
+            sums += pair_sums(n, i, j, np.multiply(weights, _at(right, j)), v, power)
         return sums
 
     @cached_property
-    def _lonely(self) -> tuple[Array, Indices, Indices]:
+    def _lonely(self) -> tuple[NDArray[np.bool_], Indices, Indices]:
         """Mark the points with no neighbour within h / 2, and list the pairs that involve one.
 
         All their weights may be too small for running sums to resolve, so those pairs are summed
