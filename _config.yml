@@ -48,6 +48,8 @@ sphinx:
     napoleon_use_rtype: false
     napoleon_use_ivar: true
     default_role: literal
+    latex_additional_files: [book/_ext/supplement.sty]
+    latex_show_pagerefs: true
     latex_use_xindy: false
     latex_domain_indices: false
     latex_table_style: [booktabs]
@@ -57,11 +59,8 @@ sphinx:
       fncychap: ""
       makeindex: ""
       printindex: ""
-      figure_align: H
-      sphinxsetup: >-
-        verbatimwithframe=false, VerbatimColor={gray}{0.96}, verbatimhintsturnover=false,
-        div.note_title-background-TeXcolor={gray}{0.9}, div.note_background-TeXcolor={gray}{1},
-        div.note_border-TeXcolor={gray}{0.7}
+      figure_align: "!htb"
+      sphinxsetup: verbatimwithframe=false, VerbatimColor={gray}{0.96}, verbatimhintsturnover=false
       releasename: varest
       maketitle: |
         \authoraddress{\normalsize\normalfont
@@ -71,11 +70,4 @@ sphinx:
       tableofcontents: |
         \renewcommand{\contentsname}{Contents}
         \sphinxtableofcontents
-      preamble: |
-        \usepackage{needspace}
-        \titleformat{\chapter}{\Huge\sffamily\bfseries}{}{0pt}{}
-        \titlespacing*{\chapter}{0pt}{0pt}{20pt}
-        \setmonofont{DejaVu Sans Mono}[Scale=0.82]
-        % Titles carry the paper's section numbers.
-        \setcounter{secnumdepth}{-2}
-        \setlength{\tymin}{4.5em}
+      preamble: \usepackage{supplement}

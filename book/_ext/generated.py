@@ -63,13 +63,17 @@ def ledger(env: BuildEnvironment, section: str) -> list[nodes.Element]:
 
 
 def summary(env: BuildEnvironment) -> list[nodes.Element]:
-    """The claims that have each verdict."""
+    """The numbered items that have each verdict, and how many other claims do."""
     boxes = [entry.box for entry in entries(env)]
     items = nodes.definition_list(classes=["ledger-summary"])
     for verdict in VERDICTS:
-        links = [link(box["claim"], box["names"][0]) for box in boxes if box["verdict"] == verdict]
-        listed = [node for claim in links for node in (nodes.Text(" · "), claim)][1:]
-        term = nodes.term("", f"{verdict.capitalize()} ({len(links)})")
+        chosen = [box for box in boxes if box["verdict"] == verdict]
+        numbered = [box for box in chosen if locate(box["claim"])[1] is not None]
+        parts = [link(box["claim"], box["names"][0]) for box in numbered]
+        if others := len(chosen) - len(numbered):
+            parts.append(nodes.Text(f"{others} unnumbered"))
+        listed = [node for part in parts for node in (nodes.Text(" · "), part)][1:]
+        term = nodes.term("", verdict.capitalize())
         definition = nodes.definition("", nodes.paragraph("", "", *listed))
         items += nodes.definition_list_item("", term, definition)
     return [items]

@@ -16,6 +16,7 @@ class Supplement(SphinxPostTransform):
         self.drop_folded_code()
         self.align_columns()
         self.mend_headings()
+        self.box_admonitions()
 
     def drop_folded_code(self) -> None:
         for node in list(self.document.findall(nodes.container)):
@@ -38,8 +39,14 @@ class Supplement(SphinxPostTransform):
         for section in self.document.findall(nodes.section):
             if "bibliography" in section["ids"]:
                 section.replace_self([nodes.target(ids=section["ids"]), *section[1:]])
+
+    def box_admonitions(self) -> None:
+        # Sphinx's own boxes can run off the page when they hold a table. See supplement.sty.
         for box in list(self.document.findall(nodes.admonition)):
-            box.parent.insert(box.parent.index(box), latex(r"\needspace{7\baselineskip}"))
+            title, *body = box.children
+            kind = "verdictbox" if "verdict" in box["classes"] else "textbox"
+            begin = nodes.paragraph("", "", latex(rf"\begin{{{kind}}}{{"), *title, latex("}"))
+            box.parent.replace(box, [begin, *body, latex(rf"\end{{{kind}}}")])
 
 
 def latex(code: str) -> nodes.raw:
