@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import varest
-from benchmarks.clocks import LONG, R, best_times, import_times, python_clock
+from benchmarks.clocks import LONG, R, best_times, import_times, python_clock, traced_clock
 from benchmarks.contests import CONTESTS, DESIGNS, SIZES, Contest, sample
 from varest.companion import speed
 
@@ -29,8 +29,10 @@ SAVED = Path(__file__).parents[1] / "varest" / "companion" / speed.FILE
 def measure(contest: Contest, design: str, n: int, r: R | None) -> Iterator[dict[str, Any]]:
     """Yield one record for each of our calls, with its peers' readings."""
     x, y = sample(design, n, contest.columns)
-    clocks = {name: python_clock(partial(call, x, y)) for name, call in contest.calls.items()}
     peers = [p for p in contest.peers if n <= p.largest.get(design, 0) and (p.call or r)]
+    # One call is enough for the slow contests, where no peer's time is compared with it.
+    clock = traced_clock if contest.slow and n >= 10**6 else python_clock
+    clocks = {name: clock(partial(call, x, y)) for name, call in contest.calls.items()}
     for peer in peers:
         if peer.call:
             clocks[peer.name] = python_clock(partial(peer.call, x, y))
@@ -40,8 +42,8 @@ def measure(contest: Contest, design: str, n: int, r: R | None) -> Iterator[dict
     seconds = best_times(clocks)
     # Peak memory, as a multiple of the input. Slow peers are spared the extra call.
     memory = {
-        name: round(clock.peak_bytes() / (x.nbytes + y.nbytes), 2)
-        for name, clock in clocks.items()
+        name: round(clocks[name].peak_bytes() / (x.nbytes + y.nbytes), 2)
+        for name in clocks
         if name in contest.calls or seconds[name] < LONG / 2
     }
 

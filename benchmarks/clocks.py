@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -39,6 +40,13 @@ def python_clock(call: Callable[[], Any]) -> Clock:
         return peak
 
     return Clock(seconds, peak_bytes)
+
+
+def traced_clock(call: Callable[[], Any]) -> Clock:
+    """Read time and memory off the same call, whose time then includes the cost of tracing."""
+    peaks = []
+    traced = python_clock(lambda: peaks.append(python_clock(call).peak_bytes()))
+    return Clock(traced.seconds, lambda: peaks[-1])
 
 
 class R:
@@ -87,10 +95,12 @@ def best_times(clocks: dict[str, Clock]) -> dict[str, float]:
 
 def import_times(*modules: str) -> dict[str, float]:
     """The least CPU time that importing each module takes in a fresh interpreter."""
+    # An installed package has its bytecode, so let the first reading write it.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
     def once(module: str) -> float:
         code = f"from time import process_time as t; s = t(); import {module}; print(t() - s)"
-        return float(subprocess.check_output([sys.executable, "-c", code]))
+        return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
     readings = np.array([[once(module) for module in modules] for _ in range(15)])
     return dict(zip(modules, readings.min(axis=0).tolist(), strict=True))

@@ -46,6 +46,7 @@ class Contest(NamedTuple):
     peers: tuple[Peer, ...] = ()
     largest: dict[str, int] = USUAL
     columns: int = 1  # a table of series has as many rows
+    slow: bool = False
 
 
 def sample(design: str, n: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
@@ -133,7 +134,7 @@ SCIPY_SPLINE = Peer(
     largest=up_to(10**3, "uneven", "unsorted") | up_to(10**4, "equidistant"),  # it refuses ties
 )
 EVERYWHERE = up_to(10**7)
-SORTED = up_to(10**5) | up_to(10**6, "equidistant") | up_to(10**7, "uneven")
+FEWER = up_to(10**5) | up_to(10**7, "uneven")
 
 CONTESTS = [
     Contest(
@@ -151,7 +152,7 @@ CONTESTS = [
     ),
     # These have no peer, so varNPreg is a yardstick: they may take 20 times its time.
     Contest(KERNELS, (Peer("lokern::varNPreg", None, 1 / 20, (10**6,)),)),
-    Contest({"hall_marron, automatic": varest.hall_marron}, (KERNEL_REG,), SORTED),
+    Contest({"hall_marron, automatic": varest.hall_marron}, (KERNEL_REG,), FEWER, slow=True),
     Contest(
         {"smoothing_spline": varest.smoothing_spline},
         (Peer("stats::smooth.spline", None, 2, SIZES[3:]), SCIPY_SPLINE),
@@ -169,7 +170,8 @@ CONTESTS = [
             "estimate with plot": plot,
             "compare": varest.compare,
         },
-        largest=SORTED,
+        largest=FEWER,
+        slow=True,
     ),
     *(
         Contest(

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy
 
 from varest._common import Array, dot, one_of, positive_number
 from varest.estimators.difference import gsj
@@ -117,6 +116,8 @@ def _minimise(
     criterion: Criterion, knots: Knots, level: Array, slope: Array, within: float
 ) -> float:
     """Step down by decades from a straight line to the roughest fit, then refine the best step."""
+    from scipy.optimize import minimize_scalar
+
     n = knots.offset.size
 
     def score(decade: float) -> tuple[float, float]:
@@ -135,9 +136,7 @@ def _minimise(
             break
     best = min(scores, key=scores.__getitem__)
     bounds = best - 1, min(best + 1, 0)
-    found = scipy.optimize.minimize_scalar(
-        lambda decade: score(decade)[0], bounds=bounds, options={"xatol": 1e-2}
-    )
+    found = minimize_scalar(lambda decade: score(decade)[0], bounds=bounds, options={"xatol": 1e-2})
     return float(10.0 ** (found.x if found.fun < scores[best] else best))
 
 
@@ -146,8 +145,10 @@ def _ubr(noise_variance: float) -> Criterion:
 
 
 def _gcv(n: int) -> Criterion:
+    from scipy.special import chdtri
+
     def upper_limit(degrees: float) -> float:
-        return float(degrees / scipy.special.chdtri(degrees, 0.99))
+        return float(degrees / chdtri(degrees, 0.99))
 
     def criterion(squares: float, used: float) -> float:
         left, half = max(n - used, 0.1), (n - 2) / 2

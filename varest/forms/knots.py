@@ -7,7 +7,6 @@ The usual banded equations divide by the gaps in x and have a condition number n
 from __future__ import annotations
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from varest._common import Array, Indices
@@ -76,6 +75,8 @@ class Knots:
         Each knot has four unknowns: the level's residual e, the spline's slope s, and stiffness
         times its second and third derivatives, M and V, just to the right of the knot.
         """
+        from scipy.linalg import lapack
+
         unit = min(abs(stiffness), 1) ** (1 / 3)  # the length at which pivots compare fairly
         gap, spread, slope = self.gap / unit, self.spread / unit**2, slope * unit
         bend = gap * (unit**3 / stiffness)
@@ -93,7 +94,7 @@ class Knots:
         known[..., :-1, 2] = level[..., :-1] - level[..., 1:]
         s[6, :-1], s[2, 1:], m[5, :-1], v[4, :-1], v[4, -1] = -1, 1, -bend, -bend * gap / 2, 1
 
-        gbsv = scipy.linalg.get_lapack_funcs("gbsv", (band,))
+        gbsv = lapack.zgbsv if isinstance(stiffness, complex) else lapack.dgbsv
         columns = known.reshape(-1, 4 * self.count.size).T
         factors, _, solution, _ = gbsv(2, 2, band.reshape(-1, 7).T, columns, True, True)
         solution = solution.T.real.reshape(known.shape)
