@@ -82,7 +82,7 @@ def summary(env: BuildEnvironment) -> list[nodes.Element]:
 def tally(env: BuildEnvironment) -> list[nodes.Element]:
     """One sentence that counts the verdicts."""
     verdicts = [entry.box["verdict"] for entry in entries(env)]
-    counts = "; ".join(f"{verdict}, {verdicts.count(verdict)}" for verdict in VERDICTS)
+    counts = ", ".join(f"{verdict} ({verdicts.count(verdict)})" for verdict in VERDICTS)
     return [nodes.paragraph("", f"The chapters reach {len(verdicts)} verdicts: {counts}.")]
 
 
