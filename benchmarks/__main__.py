@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import varest
-from benchmarks.clocks import LONG, R, best_times, import_times, python_clock, traced_clock
+from benchmarks.clocks import LONG, R, best_times, forked_clock, import_times, python_clock
 from benchmarks.contests import CONTESTS, DESIGNS, SIZES, Contest, sample
 from varest.companion import speed
 
@@ -30,8 +30,7 @@ def measure(contest: Contest, design: str, n: int, r: R | None) -> Iterator[dict
     """Yield one record for each of our calls, with its peers' readings."""
     x, y = sample(design, n, contest.columns)
     peers = [p for p in contest.peers if n <= p.largest.get(design, 0) and (p.call or r)]
-    # One call is enough for the slow contests, where no peer's time is compared with it.
-    clock = traced_clock if contest.slow and n >= 10**6 else python_clock
+    clock = forked_clock if contest.slow and n == SIZES[-1] else python_clock
     clocks = {name: clock(partial(call, x, y)) for name, call in contest.calls.items()}
     for peer in peers:
         if peer.call:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import multiprocessing
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -42,11 +44,28 @@ def python_clock(call: Callable[[], Any]) -> Clock:
     return Clock(seconds, peak_bytes)
 
 
-def traced_clock(call: Callable[[], Any]) -> Clock:
-    """Read time and memory off the same call, whose time then includes the cost of tracing."""
-    peaks = []
-    traced = python_clock(lambda: peaks.append(python_clock(call).peak_bytes()))
-    return Clock(traced.seconds, lambda: peaks[-1])
+def forked_clock(call: Callable[[], Any]) -> Clock:
+    """Read time and memory off one call, in a child process: tracing would triple a slow run."""
+    context, peaks = multiprocessing.get_context("fork"), []
+
+    def resident_peak() -> int:
+        unit = 1 if sys.platform == "darwin" else 1024
+        return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+    def seconds(repeats: int) -> float:
+        def child() -> None:
+            before = resident_peak()
+            sender.send((python_clock(call).seconds(repeats), resident_peak() - before))
+
+        receiver, sender = context.Pipe(duplex=False)
+        (process := context.Process(target=child)).start()
+        sender.close()
+        elapsed, peak = receiver.recv()
+        process.join()
+        peaks.append(peak)
+        return elapsed
+
+    return Clock(seconds, lambda: max(peaks))
 
 
 class R:

@@ -131,7 +131,7 @@ SCIPY_SPLINE = Peer(
     "SciPy make_smoothing_spline",
     in_order(make_smoothing_spline),
     target=10,
-    largest=up_to(10**3, "uneven", "unsorted") | up_to(10**4, "equidistant"),  # it refuses ties
+    largest=up_to(10**3, *DESIGNS[:3]),  # it refuses ties, and fails at 10^4
 )
 EVERYWHERE = up_to(10**7)
 FEWER = up_to(10**5) | up_to(10**7, "uneven")
