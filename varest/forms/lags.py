@@ -43,17 +43,19 @@ class LagForm(OrderedForm):
 
     def apply(self, v: Array) -> Array:
         reach = self.reach
-        if len(self.lags) <= FEW_LAGS or self.n <= 4 * reach:
+        if len(self.lags) <= FEW_LAGS or (self.order > 1 and self.n <= 4 * reach):
             return self._apply_directly(v)
         from scipy.signal import oaconvolve
 
         # Away from the ends every row of D is the same filter.
-        half = self._interior_row
+        half, centred = self._interior_row, v - v[..., :1]
         row = np.concatenate([half[:0:-1], half]).reshape((1,) * (v.ndim - 1) + (-1,))
-        middle = oaconvolve(v - v[..., :1], row, mode="valid", axes=-1)
-        head = self._apply_directly(v[..., : 2 * reach])[..., :reach]
-        tail = self._apply_directly(v[..., -2 * reach :])[..., reach:]
-        return np.concatenate([head, middle, tail], axis=-1)
+        product = oaconvolve(centred, row, axes=-1)[..., reach:-reach]
+        if self.order == 1:  # at the ends, only the diagonal differs
+            return product + (self.diagonal - half[0]) * centred
+        product[..., :reach] = self._apply_directly(v[..., : 2 * reach])[..., :reach]
+        product[..., -reach:] = self._apply_directly(v[..., -2 * reach :])[..., reach:]
+        return product
 
     @cached_property
     def diagonal(self) -> Array:
