@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
-import scipy
 
 from varest._common import Array, dot
 from varest.adaptive.residuals import Residuals, waves, whitener
 from varest.adaptive.sites import Sites
 
-MOST = 8  # cycles; and at most one for every 20 sites
+MOST = 8  # cycles; and at most one for every 30 sites
 PADDING = 3  # frequencies tried per whole number of periods
 
 
 def find_cycles(trend: Residuals, rest: Array, variance: float) -> tuple[list[float], Array]:
-    """Return the cycles that a trend left in `rest`, as periods in the range of x, and their sum."""
+    """Return the cycles that a trend left in `rest` (periods per range of x), and their sum."""
     sites = trend.sites
     frequencies: list[float] = []
     total = np.zeros(len(sites))
@@ -25,8 +24,8 @@ def find_cycles(trend: Residuals, rest: Array, variance: float) -> tuple[list[fl
         mix = whitener(left)
         return mix.T @ (mix @ (left @ rest)), whole, left
 
-    while len(frequencies) < min(MOST, len(sites) // 20):
-        frequency = _peak(sites, rest, max(variance, 0.7 * dot(rest, rest) / sites.n))
+    while len(frequencies) < min(MOST, len(sites) // 30):
+        frequency = _peak(sites, rest, max(variance, 0.7 * float(dot(rest, rest)) / sites.n))
         if frequency is None or any(abs(frequency - known) < 1 for known in frequencies):
             break
         a, b, c, d = regress(frequency)[0]
@@ -41,21 +40,24 @@ def find_cycles(trend: Residuals, rest: Array, variance: float) -> tuple[list[fl
 
 
 def _peak(sites: Sites, rest: Array, variance: float) -> float | None:
-    """Return the periodogram's highest point, if it is both significant and narrow."""
+    """Return the periodogram's most prominent peak, if it is both significant and narrow."""
+    from scipy.fft import next_fast_len, rfft
+    from scipy.ndimage import uniform_filter1d
+
     m = len(sites)
     place = (sites.x - sites.x[0]) / (sites.x[-1] - sites.x[0]) * (m - 1)
     cell, mass = place.astype(np.intp), rest * sites.root
     upper = mass * (place - cell)  # each site is shared between two points of an even grid
     grid = np.bincount(cell, mass - upper, m + 1) + np.bincount(cell + 1, upper, m + 1)
-    length = 2 * scipy.fft.next_fast_len(PADDING * m // 2, real=True)
-    height = abs(scipy.fft.rfft(grid, length))
-    k = int(height.argmax())
-    if k < 3 * PADDING or height[k] ** 2 < (np.log(m) + 4) * variance * sites.n:
+    length = 2 * next_fast_len(PADDING * m // 2, real=True)
+    height = abs(rfft(grid, length))
+    k = int((height - 1.5 * uniform_filter1d(height, 10 * PADDING + 1)).argmax())
+    if k < 3 * PADDING or height[k] ** 2 < (np.log(m) + 3.5) * variance * sites.n:
         return None
     height = np.concatenate([height, height[-2 : -2 - 5 * PADDING : -1]])  # past Nyquist
     below, above = height[max(k - 5 * PADDING, 0) : k - PADDING], height[k + PADDING + 1 :]
     flanks = np.sort(np.concatenate([below, above[: 4 * PADDING]]))
-    if height[k] ** 2 < 8 * flanks[2 * len(flanks) // 3] ** 2:
+    if height[k] ** 2 < 4 * flanks[2 * len(flanks) // 3] ** 2:
         return None
     a, b, c = height[k - 1 : k + 2]
     return float((k + (a - c) / (2 * (a - 2 * b + c))) * (m - 1) / length)

@@ -14,6 +14,7 @@ from varest.adaptive.search import search
 from varest.adaptive.sites import Sites
 
 SECTION = 32_768  # rows fitted together, which keeps time and memory linear in n
+NOISELESS = 1e-11  # of the range of y; smaller residuals are rounding errors
 
 
 class AdaptiveFit(NamedTuple):
@@ -22,15 +23,14 @@ class AdaptiveFit(NamedTuple):
     form: AdaptiveForm
     variance: float
     fitted: Array  # at the sorted x
-    sections: list[Section]
-    degrees_of_freedom: float  # of the residuals
     spectrum: Array  # of the residuals, in arbitrary units
+    n: int  # the points used, which leaves out any spikes that were dropped
 
 
 def fit(x: Array, y: Array) -> AdaptiveFit:
     """Fit one finite series of at least two points, on sorted x. It never warns."""
     starts = np.searchsorted(x, x[even_pieces(len(x), SECTION)[0]])  # ties stay together
-    edges = [0, *np.unique(starts[starts > 1]).tolist(), len(x)]
+    edges = [*starts[np.diff(starts, prepend=-SECTION) > SECTION // 4].tolist(), len(x)]
     scale = float(np.ptp(y)) or 1.0
     fitted, sections, spectra = np.empty(len(x)), [], []
     rss = trace = 0.0
@@ -41,10 +41,11 @@ def fit(x: Array, y: Array) -> AdaptiveFit:
         rest = values - sites.spread(z) + sites.spread(residuals(z))
         fitted[rows] = y[rows] - scale * rest
         rss, trace = rss + float(dot(rest, rest)), trace + residuals.trace
-        sections.append(Section(rows, residuals.pieces, list(residuals.frequencies)))
+        start, stop, _ = residuals.pieces
+        sections.append(Section(rows, start, stop, residuals.shares, residuals.frequencies))
         spectra.append(spectrum)
-    form = AdaptiveForm(x, sections, trace)
-    return AdaptiveFit(form, rss / trace * scale * scale, fitted, sections, trace, sum(spectra))
+    form, spectrum = AdaptiveForm(x, sections, trace), np.sum(spectra, axis=0)
+    return AdaptiveFit(form, rss / trace * scale * scale, fitted, spectrum, len(x))
 
 
 def fit_without_spikes(x: Array, y: Array) -> AdaptiveFit:
@@ -52,19 +53,21 @@ def fit_without_spikes(x: Array, y: Array) -> AdaptiveFit:
     n = len(x)
     # The cut-off grows with n, so it trims ever less of a normal law and needs no correction.
     cutoff = max(4, np.sqrt(2 * np.log(n)))
-    steps = np.diff(np.unique(y))
-    resolution = steps.min() if len(steps) > 1 else 0.0  # one step of rounded data is no spike
+    resolution = np.diff(np.unique(y)).min(initial=np.ptp(y))
     kept = np.arange(n)
     while True:
         result = fit(x[kept], y[kept])
-        spread = np.sqrt(np.maximum(result.form.diagonal * result.degrees_of_freedom, 0.05))
-        size = abs(y[kept] - result.fitted)
-        sd = np.quantile(size / spread, 0.8) / 1.2816
-        spikes = size > np.maximum(cutoff * sd * spread, 1.5 * resolution)
+        spread = np.sqrt(np.maximum(result.form.diagonal * result.form.degrees_of_freedom, 0.05))
+        distance = abs(y[kept] - result.fitted)
+        size = distance / spread
+        sd = np.quantile(size, 0.8) / 1.2816  # the same quantile for a standard normal variable
+        # The largest go first, because they drag the fit away from their neighbours.
+        spikes = size > max(cutoff * sd, size.max() / 5)
+        spikes &= distance > max(1.5 * resolution, NOISELESS * np.ptp(y[kept]))  # not rounding
         if not spikes.any() or len(kept) < 0.75 * n:
             break
         kept = kept[~spikes]
-    sections = [section._replace(rows=kept[section.rows]) for section in result.sections]
+    sections = [section._replace(rows=kept[section.rows]) for section in result.form.sections]
     fitted = np.interp(x, x[kept], result.fitted)
-    form = AdaptiveForm(x, sections, result.degrees_of_freedom)
-    return result._replace(form=form, fitted=fitted, sections=sections)
+    form = AdaptiveForm(x, sections, result.form.degrees_of_freedom)
+    return result._replace(form=form, fitted=fitted)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varest._common import Array, Indices, dot
-from varest.adaptive.partition import Pieces
+from varest.adaptive.polynomials import polynomials
 from varest.adaptive.residuals import Residuals
 from varest.adaptive.sites import Sites
 from varest.forms import Form
@@ -19,7 +19,9 @@ class Section(NamedTuple):
     """The model chosen for some rows. Its polynomials are rebuilt on use, to save memory."""
 
     rows: slice | Indices
-    pieces: Pieces
+    start: Indices
+    stop: Indices
+    shares: Array
     frequencies: list[float]
 
 
@@ -27,7 +29,7 @@ class AdaptiveForm(Form):
     """A residual sum of squares over its degrees of freedom. Rows in no section have weight 0."""
 
     def __init__(self, x: Array, sections: list[Section], degrees_of_freedom: float) -> None:
-        self.x, self._sections, self.degrees_of_freedom = x, sections, degrees_of_freedom
+        self.x, self.sections, self.degrees_of_freedom = x, sections, degrees_of_freedom
 
     def value(self, y: Array) -> Array:
         """Return the estimate y'Dy for each series."""
@@ -54,11 +56,16 @@ class AdaptiveForm(Form):
 
     def squared_norm(self, exact: bool = True) -> float:
         """Return tr(D^2), always exactly."""
-        return sum(residuals.squared_norm() for _, residuals in self._maps()) / self.degrees_of_freedom**2
+        return (
+            sum(residuals.squared_norm() for _, residuals in self._maps())
+            / self.degrees_of_freedom**2
+        )
 
     def _maps(self) -> Iterator[tuple[slice | Indices, Residuals]]:
-        for rows, pieces, frequencies in self._sections:
-            yield rows, Residuals(Sites(self.x[rows]), pieces, frequencies)
+        for rows, start, stop, shares, frequencies in self.sections:
+            sites = Sites(self.x[rows])
+            pieces = polynomials(sites, start, stop, shares.shape[1])
+            yield rows, Residuals(sites, pieces, shares, frequencies)
 
     def _split(self, y: Array) -> Iterator[tuple[slice | Indices, Residuals, Array, Array]]:
         """Yield each section's deviations within ties, and the residuals of its sites."""

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varest._common import Array, dot
+from varest._common import Array, Indices, dot
 from varest.adaptive.sites import Sites
 
 ORDER = 4  # of the differences
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
-WINDOW = 48  # sites that share a local noise level
-ROUNDING = 1e-28  # the least variance that can be told from zero, when |y| is at most 1
+# Sites that share a noise level, how much of it may be chance, and the most that is believed.
+WINDOWS = (48, 0.6, np.inf), (16, 5, 30)
+ROUNDING = 1e-24  # the least variance that can be told from zero, when |y| is at most 1
 
 
 class Noise(NamedTuple):
@@ -20,22 +21,33 @@ class Noise(NamedTuple):
 
     variance: float
     level: Array  # at each site, as a multiple of `variance`; 1 unless clearly more
-    aside: float  # the sum of squares that no curve may explain: within ties, and in spikes
+    within: float  # the sum of squares within ties
+    spikes: Array  # their heights; zero at other sites
+
+    @property
+    def aside(self) -> float:
+        """The sum of squares that no curve may explain."""
+        return self.within + float(dot(self.spikes, self.spikes))
 
 
 def first_look(sites: Sites, y: Array) -> tuple[Array, Noise]:
     """Return the sites' values with their spikes levelled, and the noise."""
     z, m = sites.gather(y), len(sites)
-    within = y - sites.spread(z)
-    aside = float(dot(within, within))
-    squares = squared_differences(sites, z) if m > 1 else np.zeros(1)
-    typical = max(_typical(squares), ROUNDING)
-    weight = len(squares) / 3  # overlapping differences repeat one another
-    variance = (typical * weight + aside) / (weight + sites.n - m)
-    level = _local_level(squares / typical, m)
+    deviations = y - sites.spread(z)
+    within = float(dot(deviations, deviations)) + sites.n * ROUNDING
+    typical, level = gauge(sites, z)
+    weight = max(m - ORDER, 1) / 3  # overlapping differences repeat one another
+    variance = (typical * weight + within) / (weight + sites.n - m)
     spikes = _spikes(sites, z / sites.root, np.sqrt(variance * level)) * sites.root
-    spiked = float(dot(spikes, spikes))
-    return z - spikes, Noise(variance + spiked / sites.n, level, aside + spiked)
+    variance += float(dot(spikes, spikes)) / sites.n
+    return z - spikes, Noise(variance, level, within, spikes)
+
+
+def gauge(sites: Sites, z: Array) -> tuple[float, Array]:
+    """Return the typical squared difference, and the local level as a multiple of it."""
+    squares = squared_differences(sites, z) if len(sites) > 1 else np.zeros(1)
+    typical = max(_typical(squares), ROUNDING)
+    return typical, _local_level(squares / typical, len(sites))
 
 
 def squared_differences(sites: Sites, z: Array) -> Array:
@@ -65,13 +77,16 @@ def _typical(squares: Array) -> float:
 
 def _local_level(squares: Array, m: int) -> Array:
     """Find the noisier stretches, whose noise would otherwise be fitted as if it were signal."""
-    windows = len(squares) // WINDOW
-    if windows < 2:
-        return np.ones(m)
-    width = len(squares) // windows
-    level = _median(squares[: windows * width].reshape(windows, width)) / MEDIAN_SQUARE
-    centres = (np.arange(windows) + 0.5) * width + ORDER / 2
-    return np.interp(np.arange(m), centres, np.maximum(level / 1.5, 1))
+    level = np.ones(m)
+    for window, doubt, most in WINDOWS:
+        if (count := len(squares) // window) > 1:
+            width = len(squares) // count
+            local = _median(squares[: count * width].reshape(count, width)) / MEDIAN_SQUARE
+            centres = (np.arange(count) + 0.5) * width + ORDER / 2
+            level = np.maximum(
+                level, np.interp(np.arange(m), centres, np.minimum(local - doubt, most))
+            )
+    return level
 
 
 def _spikes(sites: Sites, means: Array, sd: Array) -> Array:
@@ -79,7 +94,7 @@ def _spikes(sites: Sites, means: Array, sd: Array) -> Array:
     x, m = sites.x, len(sites)
     heights = np.zeros(m)
 
-    def off_line(at: slice | Array, left: slice | Array, right: slice | Array) -> Array:
+    def off_line(at: slice | Indices, left: slice | Indices, right: slice | Indices) -> Array:
         share = (x[at] - x[left]) / (x[right] - x[left])
         return means[at] - means[left] - share * (means[right] - means[left])
 
@@ -89,7 +104,8 @@ def _spikes(sites: Sites, means: Array, sd: Array) -> Array:
         return heights
     size = abs(height[at - 2])
     beside = np.maximum(*(abs(off_line(at + side, at - 2, at + 2)) for side in (-1, 1)))
-    at = at[beside < np.clip(3 * sd[at], size / 8, size / 3)]
+    rises = np.sign(height[at - 2]) * (means[at] - means[[at - 1, at + 1]])  # a step rises once
+    at = at[(beside < np.clip(3 * sd[at], size / 20, size / 3)) & (rises.min(axis=0) > size / 2)]
     # A point in a wide gap may be all that shows of a peak, unless spikes are plainly common.
     left, right = np.maximum(at - 8, 0), np.minimum(at + 8, m - 1)
     close = x[at + 1] - x[at - 1] < 3.5 * (x[right] - x[left]) / (right - left)

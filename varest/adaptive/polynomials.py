@@ -1,16 +1,16 @@
-"""Orthonormal polynomials on many stretches of the design at once."""
+"""Orthonormal polynomials on many pieces of the design at once."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from varest._common import Array, Indices
 from varest.adaptive.sites import Sites
 
-BATCH = 2048  # sites handled at once, so that their polynomials stay in the cache
+BATCH = 4096  # sites handled at once, so that their polynomials stay in the cache
 INDEPENDENT = 1e-7  # a polynomial closer than this to those of lower degree is left out
 
 
@@ -19,14 +19,33 @@ class Batch(NamedTuple):
 
     pieces: Indices
     rows: Indices  # (piece, position): the site there
-    inside: Array  # (piece, position): False in the padding
+    inside: NDArray[np.bool_]  # (piece, position): False in the padding
     basis: Array  # (piece, position, degree)
     rank: Indices  # how many degrees each piece's design can tell apart
 
 
-def batches(sites: Sites, start: Indices, stop: Indices, terms: int) -> Iterator[Batch]:
-    """Yield the first `terms` polynomials of each piece, grouping pieces of like length."""
-    waiting = np.argsort(start - stop, kind="stable")
+class Polynomials(NamedTuple):
+    """Pieces, each a run of sites from start up to stop, and their polynomials."""
+
+    start: Indices
+    stop: Indices
+    batches: list[Batch]
+
+    def select(self, chosen: Indices, terms: int) -> Polynomials:
+        """Keep the first `terms` polynomials of the chosen pieces."""
+        number = np.full(len(self.start), -1)
+        number[chosen] = np.arange(len(chosen))
+        batches = []
+        for pieces, rows, inside, basis, rank in self.batches:
+            if (kept := number[pieces] >= 0).any():
+                parts = rows[kept], inside[kept], basis[kept, :, :terms], rank[kept]
+                batches.append(Batch(number[pieces[kept]], *parts))
+        return Polynomials(self.start[chosen], self.stop[chosen], batches)
+
+
+def polynomials(sites: Sites, start: Indices, stop: Indices, terms: int) -> Polynomials:
+    """Build the first `terms` polynomials of each piece, grouping pieces of like length."""
+    batches, waiting = [], np.argsort(start - stop, kind="stable")
     while len(waiting):
         width = stop[waiting[0]] - start[waiting[0]]
         pieces, waiting = waiting[: BATCH // width], waiting[BATCH // width :]
@@ -42,7 +61,8 @@ def batches(sites: Sites, start: Indices, stop: Indices, terms: int) -> Iterator
         basis, triangle = np.linalg.qr(chebyshev.transpose(1, 2, 0))
         new = abs(triangle.diagonal(axis1=1, axis2=2))
         rank = np.logical_and.accumulate(new > INDEPENDENT * new[:, :1], axis=1).sum(axis=1)
-        yield Batch(pieces, rows, inside, basis, rank)
+        batches.append(Batch(pieces, rows, inside, basis, rank))
+    return Polynomials(start, stop, batches)
 
 
 def even_pieces(m: int, longest: int) -> tuple[Indices, Indices]:

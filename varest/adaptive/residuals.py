@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from varest._common import Array, dot
-from varest.adaptive.partition import Pieces
-from varest.adaptive.polynomials import batches
+from varest.adaptive.polynomials import Polynomials
 from varest.adaptive.sites import Sites
 
 
@@ -33,19 +30,18 @@ class Residuals:
     The estimator's matrix is R'R, before it is scaled to trace 1.
     """
 
-    def __init__(self, sites: Sites, pieces: Pieces, frequencies: Sequence[float] = ()) -> None:
-        self.sites, self.pieces, self.frequencies = sites, pieces, frequencies
-        self._batches = [
-            (batch, pieces.signal[batch.pieces, : batch.basis.shape[2]])
-            for batch in batches(sites, pieces.start, pieces.stop, pieces.signal.shape[1])
-        ]
+    def __init__(
+        self, sites: Sites, pieces: Polynomials, shares: Array, frequencies: list[float]
+    ) -> None:
+        self.sites, self.pieces, self.shares, self.frequencies = sites, pieces, shares, frequencies
+        self._batches = [(b, shares[b.pieces, : b.basis.shape[2]]) for b in pieces.batches]
         self._cycles = self._shrunk_cycles = np.empty((0, len(sites)))
         if frequencies:
             left = self.shrink(np.concatenate([waves(sites, f) for f in frequencies]))
             self._cycles = whitener(left) @ left
             self._shrunk_cycles = self.shrink(self._cycles)
         #: The residual degrees of freedom, tr R'R, with those within ties.
-        self.trace = float(sites.n - pieces.signal.sum() - np.sum(self._shrunk_cycles**2))
+        self.trace = float(sites.n - shares.sum() - np.sum(self._shrunk_cycles**2))
 
     def __call__(self, z: Array) -> Array:
         left = self.shrink(z)
@@ -55,9 +51,9 @@ class Residuals:
         """Return Sz, for one series or for each row of a table."""
         table = z.reshape(-1, z.shape[-1])
         left = np.empty_like(table)
-        for batch, signal in self._batches:
+        for batch, shares in self._batches:
             values = table[:, batch.rows].transpose(1, 0, 2) * batch.inside[:, None]
-            taken = (values @ batch.basis) * (1 - np.sqrt(1 - signal))[:, None]
+            taken = (values @ batch.basis) * (1 - np.sqrt(1 - shares))[:, None]
             values -= taken @ batch.basis.transpose(0, 2, 1)
             left[:, batch.rows[batch.inside]] = values.transpose(1, 0, 2)[:, batch.inside]
         return left.reshape(z.shape)
@@ -65,13 +61,13 @@ class Residuals:
     def leverage(self) -> Array:
         """Return the diagonal of I - R'R."""
         leverage = dot(self._shrunk_cycles.T, self._shrunk_cycles.T)
-        for batch, signal in self._batches:
-            own = (batch.basis**2 @ signal[..., None])[..., 0]
+        for batch, shares in self._batches:
+            own = (batch.basis**2 @ shares[..., None])[..., 0]
             leverage[batch.rows[batch.inside]] += own[batch.inside]
         return leverage
 
     def squared_norm(self) -> float:
         """Return the trace of (R'R)^2 = (S^2 - VV')^2, where V = SU."""
-        v, signal = self._shrunk_cycles, self.pieces.signal
+        v, shares = self._shrunk_cycles, self.shares
         cycles = np.sum((v @ v.T) ** 2) - 2 * np.sum(self.shrink(v) ** 2)
-        return float(self.sites.n - np.sum(signal * (2 - signal)) + cycles)
+        return float(self.sites.n - np.sum(shares * (2 - shares)) + cycles)

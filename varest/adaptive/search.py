@@ -1,4 +1,4 @@
-"""The search for a model of one section: pieces, then cycles, then whatever is still left."""
+"""The search for a model of one section: pieces, cycles, and then whatever is still left."""
 
 from __future__ import annotations
 
@@ -6,21 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varest._common import Array, dot
+from varest._common import Array
 from varest.adaptive.cycles import find_cycles
-from varest.adaptive.partition import LONGEST, TERM_COST, Pieces, choose_pieces
-from varest.adaptive.pilot import first_look
-from varest.adaptive.polynomials import even_pieces
+from varest.adaptive.pilot import first_look, gauge
+from varest.adaptive.pruning import choose
 from varest.adaptive.residuals import Residuals
 from varest.adaptive.sites import Sites
 from varest.adaptive.spectrum import cumulative_spectrum, leftover_signal
+from varest.adaptive.tree import Rules, plant
+
+# A short series must save residuals. A long one has plenty, but must not fit noise: the small bias
+# of doing so is the same in every piece, while the standard error shrinks.
+SHORT = Rules(most_terms=24, term_cost=3, spare_from=3)
+LONG = Rules(most_terms=12, term_cost=7, spare_from=1)
+LONG_FROM = 4096  # sites
 
 
 class Model(NamedTuple):
     """A candidate: its residual map, and how well it does."""
 
     residuals: Residuals
-    cycles: Array | float  # their sum at each site
+    cycles: Array  # their sum at each site
     rest: Array
     variance: float
     cost: float
@@ -29,34 +35,46 @@ class Model(NamedTuple):
 def search(sites: Sites, y: Array) -> tuple[Residuals, Array]:
     """Return the chosen residual map, and the spectrum that shows any serial correlation."""
     z, noise = first_look(sites, y)
+    rules = SHORT if len(sites) < LONG_FROM else LONG
+    rules = rules._replace(most_terms=min(rules.most_terms, sites.n - max(sites.n // 4, 1)))
+    if 2 < sites.n < 16:  # too few points to rule out a slope
+        rules = rules._replace(density=1.5 / len(sites))
+    roots = plant(sites, rules)
 
-    def model(frequencies: list[float], cycles: Array | float, density: float = 0) -> Model:
-        pieces, variance, cost = choose_pieces(sites, z - cycles, noise, density)
-        residuals = Residuals(sites, pieces, frequencies)
-        cost += 4 * TERM_COST * len(frequencies)
+    def model(frequencies: list[float], cycles: Array) -> Model:
+        spent = 4 * len(frequencies)
+        pieces, shares, variance, cost = choose(sites, z - cycles, noise, roots, rules, spent)
+        residuals = Residuals(sites, pieces, shares, frequencies)
         return Model(residuals, cycles, residuals(z), variance, cost)
 
+    def cheaper(*models: Model) -> Model:
+        return min(models, key=lambda each: each.cost)
+
     # Strong cycles show beside a stiff trend; faint ones may need the jumps and peaks gone first.
-    start, stop = even_pieces(len(sites), LONGEST)
-    stiff = Residuals(sites, Pieces(start, stop, np.ones((len(start), 3))))
-    best = model(*find_cycles(stiff, stiff(z), noise.variance))
-    if len(best.residuals.frequencies) > (len(best.residuals.pieces.start) == len(start)):
-        best = min(best, model([], 0), key=lambda each: each.cost)  # a saw-tooth has cycles too
+    count = len(roots.start)
+    stiff = Residuals(sites, roots.select(np.arange(count), 3), np.ones((count, 3)), [])
+    frequencies, cycles = find_cycles(stiff, stiff(z), noise.variance)
+    best = model(frequencies, cycles)
+    plain_cycle = len(frequencies) == 1 and len(best.residuals.shares) == count > 1
+    if frequencies and not plain_cycle:  # a saw-tooth has cycles too, but pieces suit it better
+        best = cheaper(best, model([], 0 * z))
     if not best.residuals.frequencies:
         frequencies, cycles = find_cycles(best.residuals, best.rest, best.variance)
         if frequencies:
-            best = min(best, model(frequencies, cycles), key=lambda each: each.cost)
+            best = cheaper(best, model(frequencies, cycles))
+
+    # A fast, strong signal passes for local noise in the first look, but not once it is fitted.
+    while noise.level.max() > 3 and (noise.level > 3 * (level := gauge(sites, best.rest)[1])).any():
+        noise = noise._replace(level=np.minimum(level, noise.level))
+        best = model(best.residuals.frequencies, best.cycles)
 
     # Signal too faint to notice in any one piece still adds up over all of them.
-    first = spectrum = cumulative_spectrum(best.rest, best.residuals.pieces)
-    density = 0.0
+    first = spectrum = cumulative_spectrum(best.residuals, best.rest + noise.spikes, noise.within)
     for _ in range(2):
-        rss = float(dot(best.rest, best.rest)) + noise.aside
-        frequency = leftover_signal(spectrum, rss, best.residuals.trace)
-        if not frequency:
+        if not (frequency := leftover_signal(spectrum)):
             break
-        density = min(max(1.3 * frequency, 1.4 * density), 0.6)
-        noise = noise._replace(variance=best.variance)
-        best = model(list(best.residuals.frequencies), best.cycles, density)
-        spectrum = cumulative_spectrum(best.rest, best.residuals.pieces)
+        rules = rules._replace(density=min(max(1.3 * frequency, 1.4 * rules.density), 0.6))
+        roots, noise = plant(sites, rules), noise._replace(variance=best.variance)
+        best = model(best.residuals.frequencies, best.cycles)
+        spectrum = cumulative_spectrum(best.residuals, best.rest + noise.spikes, noise.within)
     return best.residuals, first
