@@ -27,6 +27,7 @@ sphinx:
     outputs: book/_ext
     generated: book/_ext
     hosting: book/_ext
+    punctuation: book/_ext
     supplement: book/_ext
   config:
     include_patterns: ["book/**"]  # or Sphinx reads .venv
