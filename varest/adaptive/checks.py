@@ -7,6 +7,7 @@ import numpy as np
 from varest._common import Array, dot
 from varest.adaptive.fitting import NOISELESS, AdaptiveFit
 from varest.adaptive.pilot import squared_differences
+from varest.adaptive.residuals import waves
 from varest.adaptive.sites import Sites
 from varest.adaptive.spectrum import serial_correlation
 
@@ -43,7 +44,11 @@ def _too_fast(y: Array, fit: AdaptiveFit) -> str | None:
     # The other tests need no more data than the middle section holds.
     sites = Sites(x[rows])
     if frequencies and (period := sites.n / frequencies[0]) < 3.9:
-        return f"its strongest cycle has only {period:.1f} points to a period"
+        # Differences keep the trend out of the amplitude. A faint cycle may be chance.
+        wave = np.diff(waves(sites, frequencies[0])[:2])
+        overlap = wave @ np.diff(sites.gather(fit.fitted[rows]))
+        if 2 * np.hypot(*overlap) / np.sum(wave**2) > fit.variance**0.5:
+            return f"its strongest cycle has only {period:.1f} points to a period"
     if len(start) > 3 and (length := sites.n / len(start)) < 12:
         return f"the fit had to start afresh every {length:.0f} points"
     if len(sites) < max(FEWEST, sites.n / 2):

@@ -12,8 +12,13 @@ MOST = 8  # cycles; and at most one for every 30 sites
 PADDING = 3  # frequencies tried per whole number of periods
 
 
-def find_cycles(trend: Residuals, rest: Array, variance: float) -> tuple[list[float], Array]:
-    """Return the cycles that a trend left in `rest` (periods per range of x), and their sum."""
+def find_cycles(
+    trend: Residuals, rest: Array, variance: float, margin: float
+) -> tuple[list[float], Array]:
+    """Return the cycles that a trend left in `rest` (periods per range of x), and their sum.
+
+    The periodogram of m errors peaks near log m variances; a cycle must beat that by `margin`.
+    """
     sites = trend.sites
     frequencies: list[float] = []
     total = np.zeros(len(sites))
@@ -25,7 +30,8 @@ def find_cycles(trend: Residuals, rest: Array, variance: float) -> tuple[list[fl
         return mix.T @ (mix @ (left @ rest)), whole, left
 
     while len(frequencies) < min(MOST, len(sites) // 30):
-        frequency = _peak(sites, rest, max(variance, 0.7 * float(dot(rest, rest)) / sites.n))
+        noise = max(variance, 0.7 * float(dot(rest, rest)) / sites.n)
+        frequency = _peak(sites, rest, (np.log(len(sites)) + margin) * noise)
         if frequency is None or any(abs(frequency - known) < 1 for known in frequencies):
             break
         a, b, c, d = regress(frequency)[0]
@@ -39,7 +45,7 @@ def find_cycles(trend: Residuals, rest: Array, variance: float) -> tuple[list[fl
     return frequencies, total
 
 
-def _peak(sites: Sites, rest: Array, variance: float) -> float | None:
+def _peak(sites: Sites, rest: Array, least: float) -> float | None:
     """Return the periodogram's most prominent peak, if it is both significant and narrow."""
     from scipy.fft import next_fast_len, rfft
     from scipy.ndimage import uniform_filter1d
@@ -52,12 +58,12 @@ def _peak(sites: Sites, rest: Array, variance: float) -> float | None:
     length = 2 * next_fast_len(PADDING * m // 2, real=True)
     height = abs(rfft(grid, length))
     k = int((height - 1.5 * uniform_filter1d(height, 10 * PADDING + 1)).argmax())
-    if k < 3 * PADDING or height[k] ** 2 < (np.log(m) + 3.5) * variance * sites.n:
+    if k < 3 * PADDING or height[k] ** 2 < least * sites.n:
         return None
     height = np.concatenate([height, height[-2 : -2 - 5 * PADDING : -1]])  # past Nyquist
     below, above = height[max(k - 5 * PADDING, 0) : k - PADDING], height[k + PADDING + 1 :]
     flanks = np.sort(np.concatenate([below, above[: 4 * PADDING]]))
-    if height[k] ** 2 < 4 * flanks[2 * len(flanks) // 3] ** 2:
+    if height[k] ** 2 < 0.9 * np.log(m) * flanks[2 * len(flanks) // 3] ** 2:
         return None
     a, b, c = height[k - 1 : k + 2]
     return float((k + (a - c) / (2 * (a - 2 * b + c))) * (m - 1) / length)

@@ -52,18 +52,19 @@ def gauge(sites: Sites, z: Array) -> tuple[float, Array]:
 
 def squared_differences(sites: Sites, z: Array) -> Array:
     """Square the divided differences, each scaled to the variance of one error."""
-    order = min(ORDER, len(sites) - 1)
-    shifts = [slice(j, len(sites) - order + j) for j in range(order + 1)]
-    span = sites.x[shifts[-1]] - sites.x[shifts[0]]
-    products = np.array([sites.root[shift] for shift in shifts])
-    for i in range(order + 1):
-        for j in range(i):
-            gap = np.maximum((sites.x[shifts[i]] - sites.x[shifts[j]]) / span, 1e-30)
-            products[i] *= gap
-            products[j] *= gap
-    weights = 1 / products
-    terms = [(-1) ** j * weights[j] * z[shift] for j, shift in enumerate(shifts)]
-    return sum(terms) ** 2 / dot(weights.T, weights.T)
+    x, order = sites.x, min(ORDER, len(sites) - 1)
+    count = len(x) - order
+    # The floor keeps a product of gaps from underflowing.
+    gaps = [np.maximum((x[k:] - x[:-k]) / (x[-1] - x[0]), 1e-35) for k in range(1, order + 1)]
+    difference, norm = np.zeros(count), np.zeros(count)
+    for j in range(order + 1):
+        weight = (-1) ** j * sites.root[j : j + count]
+        for i in {*range(order + 1)} - {j}:
+            weight *= gaps[abs(i - j) - 1][min(i, j) : min(i, j) + count]
+        weight = 1 / weight
+        difference += weight * z[j : j + count]
+        norm += weight * weight
+    return difference**2 / norm
 
 
 def _typical(squares: Array) -> float:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varest._common import Array
+from varest._common import Array, dot
 from varest.adaptive.cycles import find_cycles
 from varest.adaptive.pilot import first_look, gauge
 from varest.adaptive.pruning import choose
@@ -51,20 +51,21 @@ def search(sites: Sites, y: Array) -> tuple[Residuals, Array]:
         return min(models, key=lambda each: each.cost)
 
     # Strong cycles show beside a stiff trend; faint ones may need the jumps and peaks gone first.
-    count = len(roots.start)
+    count, margin = len(roots.start), rules.term_cost + 0.5
     stiff = Residuals(sites, roots.select(np.arange(count), 3), np.ones((count, 3)), [])
-    frequencies, cycles = find_cycles(stiff, stiff(z), noise.variance)
+    rest = stiff(z)
+    frequencies, cycles = find_cycles(stiff, rest, noise.variance, margin)
     best = model(frequencies, cycles)
     plain_cycle = len(frequencies) == 1 and len(best.residuals.shares) == count > 1
     if frequencies and not plain_cycle:  # a saw-tooth has cycles too, but pieces suit it better
         best = cheaper(best, model([], 0 * z))
-    if not best.residuals.frequencies:
-        frequencies, cycles = find_cycles(best.residuals, best.rest, best.variance)
+    if not best.residuals.frequencies and dot(best.rest, best.rest) < 0.98 * dot(rest, rest):
+        frequencies, cycles = find_cycles(best.residuals, best.rest, best.variance, margin)
         if frequencies:
             best = cheaper(best, model(frequencies, cycles))
 
     # A fast, strong signal passes for local noise in the first look, but not once it is fitted.
-    while noise.level.max() > 3 and (noise.level > 3 * (level := gauge(sites, best.rest)[1])).any():
+    while noise.level.max() > 8 and (noise.level > 3 * (level := gauge(sites, best.rest)[1])).any():
         noise = noise._replace(level=np.minimum(level, noise.level))
         best = model(best.residuals.frequencies, best.cycles)
 
