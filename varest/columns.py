@@ -33,7 +33,7 @@ def is_pandas(values: Any, *kinds: str) -> bool:
 
 def to_column(name: str, values: Any, *, times: bool) -> Column:
     """Read the argument called `name`; `times` says whether dates and durations are legal."""
-    if is_pandas(values, "DataFrame") and not all(t == np.float64 for t in values.dtypes):
+    if is_pandas(values, "DataFrame") and not _is_one_block(values):
         return _side_by_side(name, values.items(), times)
     data, missing = _unwrap(name, values)
     if data.ndim not in (1, 2):
@@ -123,6 +123,12 @@ def _seconds(times: Any, missing: Any) -> Column:
     seconds = ticks * (np.ones((), f"timedelta64[{count}{unit}]") / np.timedelta64(1, "s"))
     seconds[missing] = np.nan
     return Column(seconds, origin)
+
+
+def _is_one_block(frame: Any) -> bool:
+    """Whether all columns have the same plain numeric type, and so convert in one step."""
+    types = set(frame.dtypes)
+    return len(types) <= 1 and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in types)
 
 
 def _side_by_side(name: str, items: Any, times: bool) -> Column:

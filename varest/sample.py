@@ -121,7 +121,8 @@ def _design(x: Any, index: Any, n: int) -> Column:
         )
     if len(design.values) != n:
         raise ValueError(
-            f"x and y must have the same length; x has {len(design.values)} rows and y has {n}."
+            f"x and y must have the same length; x has {len(design.values)} rows and y has {n}. "
+            "Several series go in the columns of y."
         )
     if index is not None and is_pandas(x, "Series", "DataFrame") and not x.index.equals(index):
         raise ValueError(

@@ -41,12 +41,12 @@ def choose_bandwidth(
 ) -> tuple[float, KernelForm]:
     """Halve the bandwidth until the variance alone exceeds the best risk so far.
 
-    It goes below `preferred` only to escape a bias of more than two standard errors.
+    It goes below `preferred` only to escape a bias of more than one standard error.
     """
     series, offset, variance = _pilot(sample)
     best, least = None, np.inf
     for bandwidth in _bandwidths(sample.x, preferred):
-        if bandwidth < preferred and least <= 4 * 2 * variance**2 / len(series):
+        if bandwidth < preferred and least <= 2 * variance**2 / len(series):
             break
         windows = kernel_windows(sample.x, bandwidth, kernel)
         pairs = int((windows.stop - windows.start - 1).sum())

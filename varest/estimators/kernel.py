@@ -107,7 +107,8 @@ def modified_msw(
         Where a window passes an end of the design: use the local-polynomial boundary kernel, cut
         the kernel off, or fold it back. The ends lie half a mean spacing beyond the extreme x.
     balance : bool
-        Scale the weights until all rows have the same sum.
+        Scale the weights until all rows have the same sum. In a sparse design no such scaling may
+        exist, least of all for signed weights, so this goes best with ``boundary="reflect"``.
     weights : array_like or sparse matrix, optional
         Your own n-by-n weights in place of a kernel, in the order of the rows as you pass them.
         The diagonal is ignored.
