@@ -83,7 +83,9 @@ class R:
         assert self.process.stdin and self.process.stdout
         print(request, file=self.process.stdin, flush=True)
         if not (answer := self.process.stdout.readline()):
-            sys.exit(f"R stopped at {request!r}. It needs the packages lokern, sm and mgcv.")
+            sys.exit(
+                f"R stopped at {request!r}; see its error above. It needs lokern, sm and mgcv."
+            )
         return answer
 
     def load(self, x: np.ndarray, y: np.ndarray) -> None:

@@ -9,7 +9,7 @@ peers <- list(
   },
   "sm::sm.sigma" = function() sm.sigma(x, y, nbins = 0),
   "stats::smooth.spline" = function() smooth.spline(x, y),
-  "mgcv::bam" = function() bam(y ~ s(x, k = 40), discrete = TRUE)
+  "mgcv::bam" = function() bam(y ~ s(x, k = basis_size), discrete = TRUE)
 )
 
 answer <- function(words) switch(words[1],
@@ -20,6 +20,7 @@ answer <- function(words) switch(words[1],
     n <- as.integer(words[2])
     values <- readBin(paste(words[-(1:2)], collapse = " "), "double", 2 * n)
     x <<- values[1:n]; y <<- values[-(1:n)]; shuffled <<- is.unsorted(x)
+    basis_size <<- min(40, length(unique(x)))
     rm(values); gc(); n
   },
   time = {
