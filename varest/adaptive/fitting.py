@@ -36,9 +36,8 @@ def fit(x: Array, y: Array) -> AdaptiveFit:
     rss = trace = 0.0
     for rows in (slice(*ends) for ends in pairwise(edges)):
         sites, values = Sites(x[rows]), (y[rows] - y[rows].min()) / scale
-        residuals, spectrum = search(sites, values)
-        z = sites.gather(values)
-        rest = values - sites.spread(z) + sites.spread(residuals(z))
+        residuals, rest, spectrum = search(sites, values)
+        rest = sites.deviations(values) + sites.spread(rest)
         fitted[rows] = y[rows] - scale * rest
         rss, trace = rss + float(dot(rest, rest)), trace + residuals.trace
         start, stop, _ = residuals.pieces

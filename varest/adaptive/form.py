@@ -72,5 +72,5 @@ class AdaptiveForm(Form):
         for rows, residuals in self._maps():
             values = y[..., rows]
             values = values - values[..., :1]
-            z = residuals.sites.gather(values)
-            yield rows, residuals, values - residuals.sites.spread(z), residuals(z)
+            sites = residuals.sites
+            yield rows, residuals, sites.deviations(values), residuals(sites.gather(values))

@@ -33,7 +33,7 @@ class Noise(NamedTuple):
 def first_look(sites: Sites, y: Array) -> tuple[Array, Noise]:
     """Return the sites' values with their spikes levelled, and the noise."""
     z, m = sites.gather(y), len(sites)
-    deviations = y - sites.spread(z)
+    deviations = sites.deviations(y)
     within = float(dot(deviations, deviations)) + sites.n * ROUNDING
     typical, level = gauge(sites, z)
     weight = max(m - ORDER, 1) / 3  # overlapping differences repeat one another

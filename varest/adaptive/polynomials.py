@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from varest._common import Array, Indices
 from varest.adaptive.sites import Sites
 
-BATCH = 4096  # sites handled at once, so that their polynomials stay in the cache
+BATCH = 8192  # sites handled at once, so that their polynomials stay in the cache
 INDEPENDENT = 1e-7  # a polynomial closer than this to those of lower degree is left out
 
 

@@ -32,8 +32,8 @@ class Model(NamedTuple):
     cost: float
 
 
-def search(sites: Sites, y: Array) -> tuple[Residuals, Array]:
-    """Return the chosen residual map, and the spectrum that shows any serial correlation."""
+def search(sites: Sites, y: Array) -> tuple[Residuals, Array, Array]:
+    """Return the residual map, the sites' residuals, and their spectrum before any refit."""
     z, noise = first_look(sites, y)
     rules = SHORT if len(sites) < LONG_FROM else LONG
     rules = rules._replace(most_terms=min(rules.most_terms, sites.n - max(sites.n // 4, 1)))
@@ -78,4 +78,5 @@ def search(sites: Sites, y: Array) -> tuple[Residuals, Array]:
         roots, noise = plant(sites, rules), noise._replace(variance=best.variance)
         best = model(best.residuals.frequencies, best.cycles)
         spectrum = cumulative_spectrum(best.residuals, best.rest + noise.spikes, noise.within)
-    return best.residuals, first
+    rest = best.residuals(z + noise.spikes) if noise.spikes.any() else best.rest
+    return best.residuals, rest, first

@@ -24,6 +24,10 @@ class Sites:
         """Return each site's mean times the root of its count: it has the variance of one error."""
         return y if len(self) == self.n else np.add.reduceat(y, self.first, axis=-1) / self.root
 
+    def deviations(self, y: Array) -> Array:
+        """Return each row's distance from the mean of its site."""
+        return y - self.spread(self.gather(y))
+
     def spread(self, z: Array) -> Array:
         """Undo `gather`, giving each row the mean of its site."""
         return z if len(self) == self.n else np.repeat(z / self.root, self.count, axis=-1)
