@@ -183,7 +183,8 @@ def balanced(weights: Weights) -> Weights:
             break
     raise UnusableWeights(
         "balance=True failed: no scaling gave these weights equal row sums. Each point needs "
-        "several neighbours of positive weight; try a wider bandwidth, order=2 or boundary='reflect'."
+        "several neighbours of positive weight; try a wider bandwidth, order=2 or "
+        "boundary='reflect'."
     )
 
 
