@@ -65,7 +65,7 @@ def test_sections_join_into_one_form(rng, monkeypatch):
 @pytest.mark.parametrize("name", MEANS)
 def test_error_is_small_beside_that_of_knowing_the_mean(name, design, rng):
     n, errors = 1000, []
-    for _ in range(5):
+    for _ in range(15):
         x, e = DESIGNS[design](rng, n), rng.normal(size=n)
         g = MEANS[name](x)
         errors.append(adaptive.fit(x, 10 * g / g.std() + e).variance - np.mean(e**2))
@@ -153,6 +153,13 @@ def test_spikes_are_variance_unless_robust(design, rng):
     assert adaptive.fit(x, y).variance == pytest.approx(np.mean((e + spikes) ** 2), rel=0.1)
     result = varest.estimate(x, y, robust=True)
     assert result.variance == pytest.approx(np.mean(e**2), rel=0.03)
+
+
+def test_spikes_on_one_side_are_not_taken_for_signal(rng):
+    y = np.sin(np.arange(1500) / 60) + rng.normal(scale=0.1, size=1500)
+    y[25::50] += 6
+    assert varest.estimate(y).tuning["degrees_of_freedom"] < 50
+    assert varest.estimate(y, robust=True).tuning["spikes"] == pytest.approx(30, abs=1)
 
 
 def test_robust_sees_past_a_sentinel_value(rng):

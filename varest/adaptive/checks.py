@@ -25,8 +25,7 @@ def doubt(y: Array, fit: AdaptiveFit) -> str | None:
             f"The errors look serially correlated (lag-1 correlation about {rho:.2f}), or the "
             "signal is too fast for the sampling. The estimate and its interval assume independent "
             f"errors, and {'are too low' if rho > 0 else 'may be wrong'} for these. "
-            "Thin the series, as in y[::5], until the estimate settles, or fit a time-series "
-            "model; result.plot() shows how far the correlation reaches."
+            "Thin the series, as in y[::5], until the estimate settles, or fit a time-series model."
         )
     if symptom := _too_fast(y, fit):
         return (

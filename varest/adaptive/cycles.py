@@ -57,6 +57,8 @@ def _peak(sites: Sites, rest: Array, least: float) -> float | None:
     grid = np.bincount(cell, mass - upper, m + 1) + np.bincount(cell + 1, upper, m + 1)
     length = 2 * next_fast_len(PADDING * m // 2, real=True)
     height = abs(rfft(grid, length))
+    if height.max() ** 2 < least * sites.n:
+        return None
     k = int((height - 1.5 * uniform_filter1d(height, 10 * PADDING + 1)).argmax())
     if k < 3 * PADDING or height[k] ** 2 < least * sites.n:
         return None

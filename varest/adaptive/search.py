@@ -69,14 +69,19 @@ def search(sites: Sites, y: Array) -> tuple[Residuals, Array, Array]:
         noise = noise._replace(level=np.minimum(level, noise.level))
         best = model(best.residuals.frequencies, best.cycles)
 
+    def examine() -> tuple[Array, Array]:
+        """Return the residuals with the spikes put back, and their spectrum."""
+        rest = best.residuals(z + noise.spikes) if noise.spikes.any() else best.rest
+        return rest, cumulative_spectrum(best.residuals, rest, noise.within)
+
     # Signal too faint to notice in any one piece still adds up over all of them.
-    first = spectrum = cumulative_spectrum(best.residuals, best.rest + noise.spikes, noise.within)
+    rest, spectrum = examine()
+    first = spectrum
     for _ in range(2):
         if not (frequency := leftover_signal(spectrum)):
             break
         rules = rules._replace(density=min(max(1.3 * frequency, 1.4 * rules.density), 0.6))
         roots, noise = plant(sites, rules), noise._replace(variance=best.variance)
         best = model(best.residuals.frequencies, best.cycles)
-        spectrum = cumulative_spectrum(best.residuals, best.rest + noise.spikes, noise.within)
-    rest = best.residuals(z + noise.spikes) if noise.spikes.any() else best.rest
+        rest, spectrum = examine()
     return best.residuals, rest, first
