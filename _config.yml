@@ -44,6 +44,7 @@ sphinx:
     html_theme_options:
       navbar_persistent: []  # or there are two search bars, and the phone menu is dead
     autodoc_member_order: bysource
+    autodoc_preserve_defaults: true
     autodoc_typehints: none  # the docstrings give the types in words
     napoleon_use_param: false
     napoleon_use_rtype: false

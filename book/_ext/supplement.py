@@ -19,17 +19,15 @@ class Supplement(SphinxPostTransform):
         self.box_admonitions()
 
     def drop_folded_code(self) -> None:
-        for node in list(self.document.findall(nodes.container)):
-            if node.get("nb_element") == "cell_code_source" and node.parent.get("hide_mode"):
-                node.parent.remove(node)
+        for cell in list(self.document.findall(nodes.container)):
+            if cell.get("hide_mode") == "input":
+                del cell[0]
 
     def align_columns(self) -> None:
         for table in list(self.document.findall(nodes.table)):
-            rows = list(table.findall(nodes.row))
+            rows = [row.children for row in table.findall(nodes.row)]
             if len(rows) <= LONG_TABLE:
-                # Capitals wrap. In a verdict only the description should.
-                right = "r" if "verdict" in table.parent["classes"] else "R"
-                spec = "".join(right if "text-right" in c["classes"] else "L" for c in rows[0])
+                spec = "".join(map(column_type, zip(*rows, strict=True)))
                 table.parent.insert(table.parent.index(table), addnodes.tabular_col_spec(spec=spec))
 
     def mend_headings(self) -> None:
@@ -47,6 +45,14 @@ class Supplement(SphinxPostTransform):
             kind = "verdictbox" if "verdict" in box["classes"] else "textbox"
             begin = nodes.paragraph("", "", latex(rf"\begin{{{kind}}}{{"), *title, latex("}"))
             box.parent.replace(box, [begin, *body, latex(rf"\end{{{kind}}}")])
+
+
+def column_type(cells: tuple[nodes.entry, ...]) -> str:
+    """A column's alignment, as a capital if its text is long enough to need wrapping."""
+    lengths = [len(cell.astext()) for cell in cells]
+    if "text-right" in cells[0]["classes"]:  # numbers: only the heading can be long
+        return "R" if lengths[0] > 12 else "r"
+    return "L" if max(lengths) > 28 else "l"
 
 
 def latex(code: str) -> nodes.raw:

@@ -13,7 +13,7 @@ MARK = re.compile(r"<!-- (table|verdict) (.*) -->")  # the first line of what `s
 
 
 def number(value: float, spec: str | None = None) -> str:
-    """Format a number: whole if it is an integer, else to `spec` or three significant digits.
+    """Format a number to `spec`; by default, whole if integer or large, else to three digits.
 
     >>> number(100000), number(1.5), number(-2e-5), number(-1e-17, ".2f")
     ('100,000', '1.50', '−2.00e−5', '0.00')
