@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Hashable, Mapping
-from numbers import Integral, Real
+from numbers import Integral
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from IPython.display import display
 
@@ -12,7 +14,7 @@ ROUNDING_LEVEL = 1e-10
 MARK = re.compile(r"<!-- (table|verdict) (.*) -->")  # the first line of what `show` displays
 
 
-def number(value: float, spec: str | None = None) -> str:
+def number(value: float | np.floating | np.integer, spec: str | None = None) -> str:
     """Format a number to `spec`; by default, whole if integer or large, else to three digits.
 
     >>> number(100000), number(1.5), number(-2e-5), number(-1e-17, ".2f")
@@ -105,11 +107,11 @@ def _numeric(values: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
 
 
-def _text(value: object, spec: str | None = None) -> str:
+def _text(value: Any, spec: str | None = None) -> str:
     if isinstance(value, tuple):  # a heading with several levels
         return ", ".join(filter(None, map(_text, value)))
-    if pd.isna(value):  # type: ignore[call-overload]
+    if pd.isna(value):
         return ""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if pd.api.types.is_float(value) or pd.api.types.is_integer(value):
         return number(value, spec)
     return one_line(str(value))

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-import matplotlib as mpl
+import matplotlib.style
 from cycler import cycler
 
 
@@ -48,7 +48,7 @@ def line(estimator: str, **changes: Any) -> dict[str, Any]:
 
 def use() -> None:
     """Apply the book's Matplotlib settings."""
-    mpl.style.use(
+    matplotlib.style.use(
         {
             "figure.figsize": (6.4, 3.6),
             "figure.dpi": 150,
