@@ -18,11 +18,12 @@ from pathlib import Path
 from typing import Any
 
 import varest
-from benchmarks.clocks import LONG, R, best_times, forked_clock, import_times, python_clock
+from benchmarks.clocks import R, best_times, forked_clock, import_times, python_clock
 from benchmarks.contests import CONTESTS, DESIGNS, SIZES, Contest, sample
 from varest.companion import speed
 
 PACKAGES = ("numpy", "scipy", "statsmodels", "PyAstronomy")
+IN_R = {peer.name for contest in CONTESTS for peer in contest.peers if peer.call is None}
 SAVED = Path(__file__).parents[1] / "varest" / "companion" / speed.FILE
 
 
@@ -30,7 +31,7 @@ def measure(contest: Contest, design: str, n: int, r: R | None) -> Iterator[dict
     """Yield one record for each of our calls, with its peers' readings."""
     x, y = sample(design, n, contest.columns)
     peers = [p for p in contest.peers if n <= p.largest.get(design, 0) and (p.call or r)]
-    clock = forked_clock if contest.slow and n == SIZES[-1] else python_clock
+    clock = forked_clock if contest.slow and n >= 10**6 else python_clock
     clocks = {name: clock(partial(call, x, y)) for name, call in contest.calls.items()}
     for peer in peers:
         if peer.call:
@@ -43,7 +44,7 @@ def measure(contest: Contest, design: str, n: int, r: R | None) -> Iterator[dict
     memory = {
         name: round(clocks[name].peak_bytes() / (x.nbytes + y.nbytes), 2)
         for name in clocks
-        if name in contest.calls or seconds[name] < LONG / 2
+        if name in contest.calls or seconds[name] < (5 if name in IN_R else 0.05)
     }
 
     def reading(name: str) -> dict[str, Any]:

@@ -73,8 +73,14 @@ class R:
 
     def __init__(self, rscript: str) -> None:
         script = Path(__file__).with_name("peers.R")
+        # Let R keep the memory it frees: asking for it again can double a reading.
+        keep = {"MALLOC_TRIM_THRESHOLD_": str(2**31), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
         self.process = subprocess.Popen(
-            [rscript, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            [rscript, script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | keep,
         )
         words = self.ask("versions").split()
         self.versions = dict(zip(words[::2], words[1::2], strict=True))

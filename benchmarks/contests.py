@@ -134,7 +134,7 @@ SCIPY_SPLINE = Peer(
     largest=up_to(10**3, *DESIGNS[:3]),  # it refuses ties, and fails at 10^4
 )
 EVERYWHERE = up_to(10**7)
-FEWER = up_to(10**5) | up_to(10**7, "uneven")
+FEWER = up_to(10**4) | up_to(10**7, "uneven")
 
 CONTESTS = [
     Contest(

@@ -3,6 +3,8 @@
 packages <- c("lokern", "sm", "mgcv")
 for (package in packages) suppressMessages(library(package, character.only = TRUE))
 
+invisible(gc.time(TRUE))
+
 peers <- list(
   "lokern::varNPreg" = function() {
     if (shuffled) { rows <- order(x); varNPreg(x[rows], y[rows]) } else varNPreg(x, y)
@@ -25,7 +27,11 @@ answer <- function(words) switch(words[1],
   },
   time = {
     peer <- peers[[words[3]]]
-    sum(system.time(for (i in seq_len(as.integer(words[2]))) peer(), gcFirst = FALSE)[1:2])
+    # A full collection takes 0.1 s and lands on readings by chance, so none is charged to the peer.
+    clock <- function() sum(proc.time()[1:2] - gc.time()[1:2])
+    start <- clock()
+    for (i in seq_len(as.integer(words[2]))) peer()
+    clock() - start
   },
   memory = {
     before <- gc(reset = TRUE)["Vcells", "used"]
