@@ -20,7 +20,7 @@ def number(value: float | np.floating | np.integer, spec: str | None = None) -> 
     >>> number(100000), number(1.5), number(-2e-5), number(-1e-17, ".2f")
     ('100,000', '1.50', '−2.00e−5', '0.00')
     """
-    if spec is None and (isinstance(value, Integral) or 999.5 <= abs(value) < 1e7):
+    if spec is None and (isinstance(value, Integral) or 999.5 <= abs(float(value)) < 1e7):
         spec = ",.0f"
     # Rounding to ten digits first stops the last bits from tipping a tie such as 1.125.
     text = format(float(f"{value:.10g}"), "z" + (spec or "#.3g"))
