@@ -31,15 +31,15 @@ class Expansion(NamedTuple):
 
     #: The kernel's order r.
     order: int
-    #: C1 or C3: the coefficient of h^r in the bias.
+    #: C1 or C3, the coefficient of h^r in the bias.
     bias_constant: float
-    #: C2 or C4: the coefficient of 1 / (n^2 h) in the variance.
+    #: C2 or C4, the coefficient of 1 / (n^2 h) in the variance.
     variance_constant: float
     #: var(e^2), the limit of n MSE for an efficient estimator.
     bound: float
     #: The limit of n MSE / var(e^2). The paper has 1.
     efficiency_factor: float = 1.0
-    #: kappa: the coefficient of var(e^2) h / n in the variance. The paper has 0.
+    #: kappa, the coefficient of var(e^2) h / n in the variance. The paper has 0.
     boundary_constant: float = 0.0
     #: The coefficient of h^3 in the bias of a higher-order kernel that is cut off or reflected.
     boundary_bias: float = 0.0

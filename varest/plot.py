@@ -66,7 +66,7 @@ def _draw_data(ax: Axes, sample: Sample, fitted: Array | None) -> None:
 
 def _draw_band(ax: Axes, estimate: float, low: float, high: float) -> None:
     if np.isfinite(estimate):
-        ax.axhline(estimate, color=BLUE, linewidth=1, label="estimate, 95%")
+        ax.axhline(estimate, color=BLUE, linewidth=1, label="estimate")
     if np.isfinite(low):
         ax.axhspan(low, high, color=BLUE, alpha=0.15, linewidth=0)
 
@@ -83,7 +83,7 @@ def _draw_lags(ax: Axes, sample: Sample, residuals: Array, variances: Array) -> 
     ax.plot(lags, of_y, "s--", color=GREY, ms=3, label="y" if min(of_y) <= top else "y (off scale)")
     ax.set(xlabel="lag k", ylabel="lag-k estimate of variance", ylim=(bottom, top or None))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.legend(loc="best", fontsize="x-small")
+    ax.legend(loc="upper center", ncols=3, fontsize="x-small", handlelength=1.4, columnspacing=0.8)
 
 
 def _draw_local_level(ax: Axes, sample: Sample, residuals: Array, variances: Array) -> None:

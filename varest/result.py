@@ -137,10 +137,7 @@ class Result:
     @property
     def columns(self) -> Any:
         """The labels of y's columns, or their numbers; None if y was one series."""
-        source = self._source
-        return (
-            range(source.n_columns) if source.labels is None and source.n_columns else source.labels
-        )
+        return self._source.columns
 
     def split(self) -> list[Result]:
         """Return a result for each series, in the order of the columns."""
@@ -183,8 +180,8 @@ class Result:
         low, high = self.confidence_interval()
         lines = [
             f"{self.method}: n = {self.n}" + f" ({self.n_missing} missing)" * (self.n_missing > 0),
-            f"  variance  {self.variance:<10.5g} 95% interval {low:.4g} to {high:.4g}",
-            f"  sd        {self.sd:<10.5g} 95% interval {low**0.5:.4g} to {high**0.5:.4g}",
+            f"  variance  {self.variance:<10.5g} 95% interval {low:.5g} to {high:.5g}",
+            f"  sd        {self.sd:<10.5g} 95% interval {low**0.5:.5g} to {high**0.5:.5g}",
         ]
         if self.tuning:
             lines.append(
@@ -241,11 +238,8 @@ def run(method: str, x: Any, y: Any, choose: Callable[[Sample], Fit], *, automat
 
     An `automatic` choice depends on y, so it is made for one series at a time.
     """
-    samples = read(x, y)
-    if automatic:
-        samples = [series for sample in samples for series in sample.split()]
     parts = []
-    for sample in samples:
+    for sample in read(x, y, apart=automatic):
         form, tuning, fitted, variance = choose(sample)
         variance = form.value(sample.y) if variance is None else variance
         lowest = variance if sample.y.ndim == 1 else np.min(variance)

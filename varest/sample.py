@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from varest._common import Array, Indices, positive_number
 from varest.columns import TIME_KINDS, Column, is_pandas, to_column
+
+if TYPE_CHECKING:
+    from varest.adaptive import AdaptiveFit
 
 
 class Source(NamedTuple):
@@ -21,6 +25,11 @@ class Source(NamedTuple):
     x_origin: Any
     y_origin: Any
     is_time: bool
+
+    @property
+    def columns(self) -> Any:
+        """The labels of y's columns, or their numbers; None if y was one series."""
+        return range(self.n_columns) if self.labels is None and self.n_columns else self.labels
 
     def length(self, name: str, value: Any) -> float:
         """Convert a distance along x from the caller's units to those of `Sample.x`."""
@@ -49,15 +58,24 @@ class Source(NamedTuple):
         return self.x_origin + (_durations(x) if self.is_time else x)
 
 
-class Sample(NamedTuple):
-    """One series, or several that share a design, sorted by x."""
-
+class _SampleFields(NamedTuple):
     x: Array
     y: Array  # (n,) or (series, n)
     rows: Indices | slice  # where each point was in the caller's data
     columns: Indices | int  # which of the caller's columns y holds
     distinct: bool  # no two x are equal
     source: Source
+
+
+class Sample(_SampleFields):
+    """One series, or several that share a design, sorted by x."""
+
+    @cached_property
+    def pilot(self) -> AdaptiveFit:
+        """The fit behind `estimate`, on which tuning and standard errors also draw."""
+        from varest import adaptive
+
+        return adaptive.fit(self.x, self.y)
 
     def require(self, n_points: int, why: str) -> None:
         """Refuse a sample of fewer than `n_points`; `why` names what needs them."""
@@ -82,8 +100,19 @@ class Sample(NamedTuple):
         ]
 
 
-def read(x: Any, y: Any) -> list[Sample]:
-    """Check, copy, clean and sort the input. Columns with the same gaps share one sample."""
+class _Prepared(list[Sample]):
+    """Input already read. Passed again as x, it lets several estimators share its pilot fits."""
+
+
+def read(x: Any, y: Any, *, apart: bool = False) -> list[Sample]:
+    """Check, copy, clean and sort the input.
+
+    Columns with the same gaps share one sample, unless they are wanted `apart`.
+    """
+    if isinstance(x, _Prepared):
+        return x
+    if apart:
+        return _Prepared(series for sample in read(x, y) for series in sample.split())
     if y is None:
         x, y = None, x
     if y is None:

@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from varest import adaptive
 from varest._common import Array
 from varest.forms import Form
 from varest.forms.lags import LagForm
@@ -84,8 +83,8 @@ def choose_max_lag(sample: Sample, order: int, build: Callable[[int], LagForm]) 
 
 
 def _pilot(sample: Sample, ordered: bool = False) -> _Pilot:
-    """Fit the mean, in units of y's range so that fourth powers cannot overflow."""
-    fit = adaptive.fit(sample.x, sample.y)
+    """Express the fit in units of y's range so that fourth powers cannot overflow."""
+    fit = sample.pilot
     scale = float(np.ptp(sample.y)) or 1.0
     variance = fit.variance / scale**2
     # The curve carries a little noise, which on a long series would outweigh the bias to be found.

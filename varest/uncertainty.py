@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from varest import adaptive
 from varest._common import Array, dot, positive_number
-from varest.adaptive.form import AdaptiveForm
 from varest.forms import Form
 from varest.sample import Sample
 
@@ -19,9 +17,10 @@ def noise(sample: Sample, form: Form, fitted: Array | None) -> tuple[Array, Arra
     Differences would blur each error with its neighbours, and take jumps in g for heavy tails.
     A spike that `robust=True` dropped has residual 0 and variance 0.
     """
+    from varest.adaptive.form import AdaptiveForm
+
     if not isinstance(form, AdaptiveForm) or fitted is None:
-        pilot = adaptive.fit(sample.x, sample.y)
-        form, fitted = pilot.form, pilot.fitted
+        form, fitted = sample.pilot.form, sample.pilot.fitted
     variances = np.maximum(form.diagonal, 0) * form.degrees_of_freedom
     return (sample.y - fitted) * (variances > 0), variances
 

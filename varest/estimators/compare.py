@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from varest.estimators.difference import gsj, hkt, rice, tong_wang
 from varest.estimators.estimate import estimate
 from varest.estimators.kernel import hall_marron, modified_msw, msw
 from varest.estimators.spline import smoothing_spline
 from varest.result import Result, describe
+from varest.sample import read
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,27 +33,29 @@ def compare(x: Any = None, y: Any = None) -> pd.DataFrame:
     """
     import pandas as pd
 
-    names = pd.Index([estimator.__name__ for estimator in ESTIMATORS], name="estimator")
+    samples = read(x, y, apart=True)
     # Keeping only each result's numbers frees its arrays before the next is computed.
-    labels, rows = zip(*(_rows(estimator(x, y)) for estimator in ESTIMATORS), strict=True)
-    tables = [pd.DataFrame(list(column), names) for column in zip(*rows, strict=True)]
-    if labels[0] is None:
-        return tables[0]
-    return pd.concat(tables, keys=labels[0])
+    table = pd.concat([_rows(estimator(samples)) for estimator in ESTIMATORS]).sort_index(
+        kind="stable"
+    )
+    source = samples[0].source
+    names = pd.Index([estimator.__name__ for estimator in ESTIMATORS], name="estimator")
+    if source.columns is None:
+        return table.set_axis(names)
+    return table.set_axis(
+        pd.MultiIndex.from_product([list(source.columns), names], names=["column", "estimator"])
+    )
 
 
-def _rows(result: Result) -> tuple[Any, list[dict[str, Any]]]:
-    """Return the labels of the columns, if y had any, and a row for each series."""
-    return result.columns, [_row(series) for series in result.split()]
+def _rows(result: Result) -> pd.DataFrame:
+    """Return a row for each series."""
+    import pandas as pd
 
-
-def _row(result: Result) -> dict[str, Any]:
-    low, high = result.confidence_interval()
-    return {
+    fields = {
         "variance": result.variance,
         "sd": result.sd,
         "standard_error": result.standard_error,
-        "low": low,
-        "high": high,
-        "tuning": describe(result.tuning),
+        **result.confidence_interval()._asdict(),
+        "tuning": [describe(series.tuning) for series in result.split()],
     }
+    return pd.DataFrame({name: np.atleast_1d(values) for name, values in fields.items()})

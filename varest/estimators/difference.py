@@ -33,7 +33,7 @@ def rice(x: Any = None, y: Any = None, *, lag: int = 1) -> Result:
 
     Examples
     --------
-    >>> rice([1, 3, 2, 6]).variance
+    >>> round(rice([1, 3, 2, 6]).variance, 9)
     3.5
     """
     lag = whole_number("lag", lag, 1)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from varest import adaptive
 from varest._common import VarestWarning, one_of
 from varest.result import Fit, Result, run
 from varest.sample import Sample
@@ -47,12 +46,14 @@ def estimate(x: Any = None, y: Any = None, *, robust: bool = False) -> Result:
     >>> round(result.sd, 2)
     0.1
     """
+    from varest import adaptive  # on first use, to keep `import varest` quick
+
     one_of("robust", robust, (False, True))
     doubts = []
 
     def choose(sample: Sample) -> Fit:
         sample.require(3, "estimate")
-        fit = (adaptive.fit_without_spikes if robust else adaptive.fit)(sample.x, sample.y)
+        fit = adaptive.fit_without_spikes(sample.x, sample.y) if robust else sample.pilot
         if doubt := adaptive.doubt(sample.y, fit):
             doubts.append((sample.columns, doubt))
         tuning = {

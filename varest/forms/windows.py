@@ -118,23 +118,29 @@ class _Chunk:
     def __init__(
         self, windows: Windows, cells: Indices, coefficients: list[Factor], right: Factor
     ) -> None:
-        x, self.rows = windows.x, slice(cells[0], cells[-1])
+        x, rows = windows.x, slice(cells[0], cells[-1])
         first = windows.start[cells[:-1]] - 1
-        self.lengths, self.sizes = windows.stop[cells[1:] - 1] - first, np.diff(cells)
+        self.lengths = windows.stop[cells[1:] - 1] - first
         self.spacers = self.lengths.cumsum() - self.lengths
         self.source = _ranges(first, self.lengths)
         self.middles = (cells[:-1] + cells[1:]) // 2
-        shift = np.repeat(self.spacers - first - 1, self.sizes)
-        self.start, self.stop = windows.start[self.rows] + shift, windows.stop[self.rows] + shift
+        shift = np.repeat(self.spacers - first - 1, np.diff(cells))
+        self.start, self.stop = windows.start[rows] + shift, windows.stop[rows] + shift
+        self.own = np.arange(rows.start + 1, rows.stop + 1)
+        self.own += shift
         self.right = _at(right, self.source)
         self.t, centres = self._centred(x)
         self.t /= windows.bandwidth
         centres /= windows.bandwidth
-        # Horner's scheme rewrites p(t - centre) in powers of t.
-        self.coefficients = shifted = list(coefficients)
-        for low in range(len(shifted) - 1):
-            for k in range(len(shifted) - 2, low - 1, -1):
-                shifted[k] = shifted[k] - centres * shifted[k + 1]
+        self.coefficients = np.empty((len(coefficients), len(centres)))
+        for part in blocks(len(centres)):  # one wide cell can be far larger than the cache
+            shifted = self.coefficients[:, part]
+            for k, coefficient in enumerate(coefficients):
+                shifted[k] = _at(coefficient, part)
+            # Horner's scheme rewrites p(t - centre) in powers of t.
+            for low in range(len(shifted) - 1):
+                for k in range(len(shifted) - 2, low - 1, -1):
+                    shifted[k] -= centres[part] * shifted[k + 1]
 
     @cached_property
     def weights(self) -> Array:
@@ -144,17 +150,22 @@ class _Chunk:
     def differences(self, v: Array, power: int) -> Array:
         """Each window's weighted sum of (v_j - v_i)^power, for a power of 1 or 2."""
         others, own = self._centred(v)
-        if power == 1:
-            return self._filter(others) - own * self.weights
-        return self._filter(others**2) + own * (own * self.weights - 2 * self._filter(others))
+        squares = self._filter(others**2) if power == 2 else None
+        sums = self._filter(others)
+        for part in blocks(len(self.start)):
+            first, centre = sums[..., part], own[..., part]
+            if squares is None:
+                first -= centre * self.weights[part]
+            else:
+                squares[..., part] += centre * (centre * self.weights[part] - 2 * first)
+        return sums if squares is None else squares
 
     def _centred(self, v: Array) -> tuple[Array, Array]:
-        """Measure the copies, and the rows themselves, from the middle of their cell."""
+        """Measure the copies from the middle of their cell; also pick out the rows among them."""
+        copies = v.take(self.source, axis=-1)
         origins = v[..., self.middles]
-        return (
-            v.take(self.source, axis=-1) - np.repeat(origins, self.lengths, axis=-1),
-            v[..., self.rows] - np.repeat(origins, self.sizes, axis=-1),
-        )
+        copies -= origins if len(self.middles) == 1 else np.repeat(origins, self.lengths, axis=-1)
+        return copies, copies.take(self.own, axis=-1)
 
     def _filter(self, values: Array) -> Array:
         """Return each window's weighted sum of `values`, which are overwritten."""
@@ -170,10 +181,11 @@ class _Chunk:
                 ..., :-1
             ]
             values.cumsum(axis=-1, out=running)
-            moments = running.take(self.stop, axis=-1)
-            moments -= running.take(self.start, axis=-1)
-            moments *= coefficient
-            total += moments
+            for part in blocks(len(self.start)):
+                moments = running.take(self.stop[part], axis=-1)
+                moments -= running.take(self.start[part], axis=-1)
+                moments *= coefficient[part]
+                total[..., part] += moments
         return total
 
 
@@ -205,4 +217,6 @@ def _at(factor: Factor, rows: Indices | slice) -> Factor:
 
 def _ranges(firsts: Indices, counts: Indices) -> Indices:
     """Concatenate the ranges of `counts` integers that begin at `firsts`."""
-    return np.arange(counts.sum()) + np.repeat(firsts - counts.cumsum() + counts, counts)
+    ranges = np.repeat(firsts - counts.cumsum() + counts, counts)
+    ranges += np.arange(len(ranges))
+    return ranges
