@@ -96,6 +96,19 @@ def test_a_cycle_under_the_noise_is_removed(rng):
     assert result.variance == pytest.approx(np.mean(e**2), abs=0.02)  # the cycle would add 0.125
 
 
+@pytest.mark.parametrize("design", DESIGNS)
+def test_many_low_narrow_peaks_are_left_out(design, rng):
+    centres, errors = rng.uniform(0.03, 0.97, (8, 1)), []
+    width = 0.006 if design == "tied" else 0.003  # under two steps of the design
+    for _ in range(20):
+        x, e = DESIGNS[design](rng, 600), rng.normal(size=600)
+        y = x + 5 * np.exp(-(((x - centres) / width) ** 2)).sum(axis=0) + e
+        fit = adaptive.fit(x, y)
+        errors.append(fit.variance - np.mean(e**2))
+    assert np.mean(np.square(errors)) < 1.5 * 2 / 600
+    assert y @ fit.form.matrix() @ y == pytest.approx(fit.variance)
+
+
 @pytest.mark.parametrize("n", [4, 8, 25])
 def test_short_series_are_not_much_biased(n, rng):
     x = np.arange(n, dtype=float)

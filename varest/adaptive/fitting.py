@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varest._common import Array, dot
+from varest._common import Array, Indices, dot
 from varest.adaptive.form import AdaptiveForm, Section
+from varest.adaptive.peaks import find_peaks
+from varest.adaptive.pilot import ROUNDING, first_look
 from varest.adaptive.polynomials import even_pieces
 from varest.adaptive.search import search
 from varest.adaptive.sites import Sites
@@ -27,24 +29,50 @@ class AdaptiveFit(NamedTuple):
     n: int  # the points used, which leaves out any spikes that were dropped
 
 
+class Trial(NamedTuple):
+    """A model of some rows, and their residuals."""
+
+    section: Section
+    rest: Array
+    rss: float
+    trace: float
+    spectrum: Array
+
+
 def fit(x: Array, y: Array) -> AdaptiveFit:
     """Fit one finite series of at least two points, on sorted x. It never warns."""
     starts = np.searchsorted(x, x[even_pieces(len(x), SECTION)[0]])  # ties stay together
     edges = [*starts[np.diff(starts, prepend=-SECTION) > SECTION // 4].tolist(), len(x)]
     scale = float(np.ptp(y)) or 1.0
-    fitted, sections, spectra = np.empty(len(x)), [], []
-    rss = trace = 0.0
-    for rows in (slice(*ends) for ends in pairwise(edges)):
-        sites, values = Sites(x[rows]), (y[rows] - y[rows].min()) / scale
-        residuals, rest, spectrum = search(sites, values)
-        rest = sites.deviations(values) + sites.spread(rest)
-        fitted[rows] = y[rows] - scale * rest
-        rss, trace = rss + float(dot(rest, rest)), trace + residuals.trace
-        start, stop, _ = residuals.pieces
-        sections.append(Section(rows, start, stop, residuals.shares, residuals.frequencies))
-        spectra.append(spectrum)
-    form, spectrum = AdaptiveForm(x, sections, trace), np.sum(spectra, axis=0)
+    trials = [_fit_section(x, y, scale, slice(*ends)) for ends in pairwise(edges)]
+    fitted = y.copy()  # a peak that was left out stands for itself
+    for trial in trials:
+        fitted[trial.section.rows] -= scale * trial.rest
+    rss = sum(trial.rss for trial in trials)
+    trace = sum(trial.trace for trial in trials)
+    form = AdaptiveForm(x, [trial.section for trial in trials], trace)
+    spectrum = np.sum([trial.spectrum for trial in trials], axis=0)
     return AdaptiveFit(form, rss / trace * scale * scale, fitted, spectrum, len(x))
+
+
+def _fit_section(x: Array, y: Array, scale: float, rows: slice | Indices) -> Trial:
+    """Fit the rows; if they have narrow peaks, try also without those, and keep the better fit."""
+    trials, n = [], len(x[rows])
+    while True:
+        sites, values = Sites(x[rows]), (y[rows] - y[rows].min()) / scale
+        z, noise = first_look(sites, values)
+        residuals, rest, spectrum = search(sites, z, noise)
+        start, stop, _ = residuals.pieces
+        section = Section(rows, start, stop, residuals.shares, residuals.frequencies)
+        rest = sites.deviations(values) + sites.spread(rest)
+        trials.append(Trial(section, rest, float(dot(rest, rest)), residuals.trace, spectrum))
+        if len(trials) == 2 or not 0 < (peaks := find_peaks(sites, z, noise)).mean() < 0.45:
+            break
+        rows = np.r_[rows][~np.repeat(peaks, sites.count)]
+    # Leaving out high points lowers the variance a little by chance, so it must do clearly better.
+    costs = [n * np.log(each.rss / each.trace + ROUNDING) - each.trace for each in trials]
+    best = trials[-1] if costs[-1] + 8 < costs[0] else trials[0]
+    return best._replace(spectrum=trials[0].spectrum)  # trimming would also trim any correlation
 
 
 def fit_without_spikes(x: Array, y: Array) -> AdaptiveFit:
@@ -56,10 +84,10 @@ def fit_without_spikes(x: Array, y: Array) -> AdaptiveFit:
     kept = np.arange(n)
     while True:
         result = fit(x[kept], y[kept])
-        spread = np.sqrt(np.maximum(result.form.diagonal * result.form.degrees_of_freedom, 0.05))
+        variances = result.form.diagonal * result.form.degrees_of_freedom
         distance = abs(y[kept] - result.fitted)
-        size = distance / spread
-        sd = np.quantile(size, 0.8) / 1.2816  # the same quantile for a standard normal variable
+        size = distance / np.sqrt(np.maximum(variances, 0.05))
+        sd = np.quantile(size[variances > 0], 0.8) / 1.2816  # that quantile for a normal variable
         # The largest go first, because they drag the fit away from their neighbours.
         spikes = size > max(cutoff * sd, size.max() / 5)
         spikes &= distance > max(1.5 * resolution, NOISELESS * np.ptp(y[kept]))  # not rounding

@@ -103,10 +103,13 @@ def _spikes(sites: Sites, means: Array, sd: Array) -> Array:
     at = 2 + np.flatnonzero((abs(height) > 4.5 * sd[2:-2]) & (sites.count[2:-2] == 1))
     if not len(at):
         return heights
-    size = abs(height[at - 2])
+    size, sharp = abs(height[at - 2]), len(at)
     beside = np.maximum(*(abs(off_line(at + side, at - 2, at + 2)) for side in (-1, 1)))
     rises = np.sign(height[at - 2]) * (means[at] - means[[at - 1, at + 1]])  # a step rises once
     at = at[(beside < np.clip(3 * sd[at], size / 20, size / 3)) & (rises.min(axis=0) > size / 2)]
+    # A spike makes three sharp turns. Among many more, a lone point is likelier a thin peak.
+    if sharp > 5 * len(at) + 2:
+        return heights
     # A point in a wide gap may be all that shows of a peak, unless spikes are plainly common.
     left, right = np.maximum(at - 8, 0), np.minimum(at + 8, m - 1)
     close = x[at + 1] - x[at - 1] < 3.5 * (x[right] - x[left]) / (right - left)

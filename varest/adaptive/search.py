@@ -8,7 +8,7 @@ import numpy as np
 
 from varest._common import Array, dot
 from varest.adaptive.cycles import find_cycles
-from varest.adaptive.pilot import first_look, gauge
+from varest.adaptive.pilot import Noise, gauge
 from varest.adaptive.pruning import choose
 from varest.adaptive.residuals import Residuals
 from varest.adaptive.sites import Sites
@@ -32,9 +32,8 @@ class Model(NamedTuple):
     cost: float
 
 
-def search(sites: Sites, y: Array) -> tuple[Residuals, Array, Array]:
+def search(sites: Sites, z: Array, noise: Noise) -> tuple[Residuals, Array, Array]:
     """Return the residual map, the sites' residuals, and their spectrum before any refit."""
-    z, noise = first_look(sites, y)
     rules = SHORT if len(sites) < LONG_FROM else LONG
     rules = rules._replace(most_terms=min(rules.most_terms, sites.n - max(sites.n // 4, 1)))
     if 2 < sites.n < 16:  # too few points to rule out a slope
