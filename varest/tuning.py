@@ -23,16 +23,21 @@ from varest.sample import Sample
 # even when g is flat: Tong and Wang's best number of lags is sqrt(14 n).
 WIDEST = 14**0.5
 LONG_SERIES = 20_000
+PILOT_ERROR = 2e-4  # the fit's own relative bias on a long series; less than this is no evidence
 
 KernelForm = TypeVar("KernelForm", bound=Form)
 
 
 class _Pilot(NamedTuple):
-    """A form's bias is estimated by its value on `series`, less `offset`."""
+    """What a candidate form is tried on, and the variance that `series` holds apart from bias."""
 
     series: Array
     offset: float
     variance: float
+
+    def bias(self, value: float) -> float:
+        """Return the size of the bias of a form that has this value on `series`."""
+        return max(abs(float(value) - self.offset) - PILOT_ERROR * self.offset, 0)
 
 
 def choose_bandwidth(
@@ -42,7 +47,7 @@ def choose_bandwidth(
 
     It goes below `preferred` only to escape a bias of more than one standard error.
     """
-    series, offset, variance = _pilot(sample)
+    series, _, variance = pilot = _pilot(sample)
     best, least = None, np.inf
     for bandwidth in _bandwidths(sample.x, preferred):
         if bandwidth < preferred and least <= 2 * variance**2 / len(series):
@@ -58,7 +63,7 @@ def choose_bandwidth(
             form = build(windows)
         except UnusableWeights:
             continue
-        risk = spread + (float(form.value(series)) - offset) ** 2
+        risk = spread + pilot.bias(float(form.value(series))) ** 2
         if risk < least:
             best, least = (bandwidth, form), risk
     if best is None:  # the widest window is the likeliest to work, or to say why none does
@@ -69,14 +74,14 @@ def choose_bandwidth(
 
 def choose_max_lag(sample: Sample, order: int, build: Callable[[int], LagForm]) -> int:
     """Try numbers of lags from 2 upwards, in steps of a quarter."""
-    series, offset, variance = _pilot(sample, ordered=True)
+    series, _, variance = pilot = _pilot(sample, ordered=True)
     n = len(series)
     most = max(2, min(int(WIDEST * n**0.5), n // 2) // order)
     sums = build(most).lag_sums(series)
 
     def risk(max_lag: int) -> float:
         form = build(max_lag)
-        bias = float(sums[:max_lag] @ form.weights) - offset
+        bias = pilot.bias(sums[:max_lag] @ form.weights)
         return bias**2 + 2 * variance**2 * form.squared_norm()
 
     return min(sorted({round(lags) for lags in _ladder(2, most, 1.25)}), key=risk)
