@@ -7,6 +7,7 @@ import json
 import os
 import platform
 import re
+import shlex
 import shutil
 import sys
 import time
@@ -81,7 +82,7 @@ def main() -> None:
     parser.add_argument("--calls", default="", metavar="REGEX", help="such as 'gsj|^msw'")
     parser.add_argument("--sizes", nargs="+", type=float, choices=SIZES, default=SIZES, metavar="N")
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=DESIGNS)
-    parser.add_argument("--save", action="store_true", help="save a filtered run too")
+    parser.add_argument("--save", action="store_true", help="replace these rows of the saved run")
     options = parser.parse_args()
 
     rscript = shutil.which("Rscript")
@@ -106,7 +107,7 @@ def main() -> None:
     versions |= {name: version(name) for name in PACKAGES} | (r.versions if r else {})
     imports = import_times("varest", "numpy")
     run = {
-        "command": " ".join([parser.prog, *sys.argv[1:]]),
+        "command": f"{parser.prog} {shlex.join(sys.argv[1:])}".strip(),
         "minutes": round((time.monotonic() - start) / 60, 1),
         "hardware": hardware(),
         "versions": versions,
@@ -115,6 +116,12 @@ def main() -> None:
     if len(options.sizes) > 1:
         print(speed.growth(records).dropna().to_string(float_format="{:.3g}".format))
     print(f"import varest takes {imports['varest'] / imports['numpy']:.2f} times import numpy")
+    if options.save:
+        saved = json.loads(SAVED.read_text())
+        rows = {(row["call"], row["design"], row["n"]): row for row in saved["records"] + records}
+        records = list(rows.values())
+        run["command"] = f"{saved['run']['command']}; {run['command']}"
+        run["minutes"] = round(run["minutes"] + saved["run"]["minutes"], 1)
     if options.save or not sys.argv[1:]:
         lines = ",\n".join(json.dumps(record) for record in records)  # one a line, for diffs
         SAVED.write_text(f'{{"run": {json.dumps(run)},\n"records": [\n{lines}\n]}}\n')
