@@ -35,7 +35,7 @@ class _Pilot(NamedTuple):
     offset: float
     variance: float
 
-    def bias(self, value: float) -> float:
+    def bias(self, value: Array) -> float:
         """Return the size of the bias of a form that has this value on `series`."""
         return max(abs(float(value) - self.offset) - PILOT_ERROR * self.offset, 0)
 
@@ -63,7 +63,7 @@ def choose_bandwidth(
             form = build(windows)
         except UnusableWeights:
             continue
-        risk = spread + pilot.bias(float(form.value(series))) ** 2
+        risk = spread + pilot.bias(form.value(series)) ** 2
         if risk < least:
             best, least = (bandwidth, form), risk
     if best is None:  # the widest window is the likeliest to work, or to say why none does
