@@ -1,7 +1,8 @@
 """Choose a bandwidth or a number of lags by estimated risk.
 
 The fit behind `estimate` stands in for g and sigma. A candidate's bias is then its form's value on
-that curve, as in (22), and its variance is that of normal errors.
+that curve, as in (22), or on a long series its distance from that fit's estimate. Its variance is
+that of normal errors.
 """
 
 from __future__ import annotations

@@ -31,10 +31,10 @@ class Windows:
         self.x, self.bandwidth = x, bandwidth
         rounding = 4 * np.spacing(max(-x[0], x[-1])) + 1e-12 * bandwidth
         slack = min(rounding, 1e-3 * bandwidth)
-        self.radius = bandwidth + slack if closed else bandwidth - slack
+        radius = bandwidth + slack if closed else bandwidth - slack
         self.stop = np.empty(len(x), np.intp)
         for rows in blocks(len(x)):  # searching a short stretch keeps it in cache
-            edges = x[rows] + self.radius
+            edges = x[rows] + radius
             first, last = x.searchsorted(edges[[0, -1]], "right")
             self.stop[rows] = first + x[first:last].searchsorted(edges, "right")
         self.start = np.bincount(self.stop).cumsum()[:-1]  # so that being neighbours is mutual
